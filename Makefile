@@ -32,7 +32,7 @@ bench: install
 	$(BIN)/python -m benchmarks $(CASES)
 
 docs: install
-	$(BIN)/python -m pancancer_assets.defs.reference
+	$(BIN)/python -m pancancer_assets.reference
 
 # The tests drive a real browser and real servers. Those whose program is absent are skipped, except in CI.
 programs:

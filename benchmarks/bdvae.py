@@ -5,8 +5,8 @@ import pandas as pd
 import torch
 from torch import nn
 
-from pancancer_assets.response.network import BDVAE
-from pancancer_assets.response.training import new_network
+from pancancer_assets.response.network.bdvae import BDVAE
+from pancancer_assets.response.network.training import new_network
 from pancancer_assets.study.response import PAPER, Network
 
 FEATURES, ENCODERS, LATENTS, PATIENTS = 10_659, 321, 2000, 366

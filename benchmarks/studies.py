@@ -44,13 +44,14 @@ def _simulate(clock: Clock, folder: Path, patients: int, genes: int) -> None:
 
 def load_fold(study: Path, lake: Path, fold: str, *overrides: str) -> tuple["Fold", "Recipe", "Mortality"]:
     """A mortality fold as the network sees it, the network's recipe, and the line's settings."""
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.cohorts.cohort import Cohort
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.mortality.fold import Fold
     from pancancer_assets.study.load import load_study
     from pancancer_assets.study.mortality import Recipe
 
-    build = Build(load_study(study, overrides), lake)
+    build = Build(load_study(study, overrides), lake, CATALOGUE)
     settings = build.study.mortality
     assert settings
     cohort = Cohort.from_tables(
@@ -67,7 +68,7 @@ def paper_fold(study: Path) -> tuple["Fold", "Recipe", "Mortality"]:
 
 
 def uses_bfloat16(clock: Clock) -> bool:
-    from pancancer_assets.analysis.training import choose_hardware
+    from pancancer_assets.methods.networks.training import choose_hardware
 
     return choose_hardware().bfloat16
 
@@ -89,8 +90,8 @@ def whole_run(
 
     with clock(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         from pancancer_assets.cli.run import run
-        from pancancer_assets.defs import publish
-        from pancancer_assets.defs.build import Build
+        from pancancer_assets.engine import publish
+        from pancancer_assets.engine.build import Build
 
         with (
             patch.object(Build, "_compute", timing(Build._compute, lambda _, step, cells: step.name)),

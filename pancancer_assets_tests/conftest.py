@@ -57,7 +57,8 @@ def small_study(common_folder):
 
 @pytest.fixture(scope="session")
 def small_build(small_study, common_folder):
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.catalogue import CATALOGUE
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.study.load import load_study
 
     class OneWorkerAtATime(Build):
@@ -68,7 +69,7 @@ def small_build(small_study, common_folder):
                 self.look_again()
                 super().ensure(step, cells)
 
-    return OneWorkerAtATime(load_study(small_study), common_folder / "lake")
+    return OneWorkerAtATime(load_study(small_study), common_folder / "lake", CATALOGUE)
 
 
 @pytest.fixture(scope="session")

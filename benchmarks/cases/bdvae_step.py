@@ -21,7 +21,7 @@ def product(clock: Clock, scale: float) -> tuple[float, int]:
     import torch
 
     from benchmarks.bdvae import paper_sized
-    from pancancer_assets.response.training import Trainer
+    from pancancer_assets.response.network.training import Trainer
     from pancancer_assets.study.response import PAPER, Training
 
     network, inputs, _ = paper_sized(scale)
@@ -43,7 +43,7 @@ def plain(clock: Clock, scale: float) -> tuple[float, int]:
     from torch.nn import functional
 
     from benchmarks.bdvae import paper_sized, plain_encoders
-    from pancancer_assets.response.network import mmd
+    from pancancer_assets.response.network.bdvae import mmd
 
     def copied(layers: nn.Sequential) -> nn.Sequential:
         first, second = (nn.Linear(*layers.state_dict()[f"{i}.weight"].shape[::-1]) for i in (0, 2))

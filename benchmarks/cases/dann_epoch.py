@@ -22,7 +22,7 @@ def both_sides(bench: Bench) -> tuple[Measured, Measured]:
 
 
 def product(clock: Clock, study: Path) -> float:
-    from pancancer_assets.mortality.training import train_dann
+    from pancancer_assets.mortality.model.training import train_dann
 
     fold, recipe, _ = paper_fold(study)
     snapshots = train_dann(fold, recipe, 0, [1, 2], watch=True)
@@ -39,8 +39,8 @@ def plain(clock: Clock, study: Path) -> float:
     from torch import nn
     from torch.nn import functional
 
-    from pancancer_assets.analysis.training import seed_torch
-    from pancancer_assets.mortality.network import Dann
+    from pancancer_assets.methods.networks.training import seed_torch
+    from pancancer_assets.mortality.model.network import Dann
 
     def layer(inputs: int) -> list[nn.Module]:
         return [nn.Linear(inputs, 1000), nn.BatchNorm1d(1000), nn.Dropout(0.1), nn.LeakyReLU()]

@@ -54,11 +54,12 @@ def export_folds(clock: Clock, study: Path, lake: Path, folder: Path) -> list[Pa
     """The product's folds and harmonized values in Flexynesis's layout. This is not charged to it."""
     import pandas as pd
 
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.catalogue import CATALOGUE
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.lake.vectors import to_matrix
     from pancancer_assets.study.load import load_study
 
-    build = Build(load_study(study), lake)
+    build = Build(load_study(study), lake, CATALOGUE)
     outcomes = build.read("mortality_patients").set_index("patient_id")[["os_time", "os_event"]].astype(float)
     matrix = to_matrix(build.read("mortality_expression")["expression"])
     expression = pd.DataFrame(matrix, outcomes.index, build.read("mortality_genes")["gene"])
@@ -76,11 +77,12 @@ def within_type_c(clock: Clock, study: Path, lake: Path, folders: list[Path]) ->
     """Of Flexynesis and of the product. Pairs share a fold, as Flexynesis's risks have no common scale."""
     import pandas as pd
 
-    from pancancer_assets.analysis.concordance import mean_c
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.catalogue import CATALOGUE
+    from pancancer_assets.engine.build import Build
+    from pancancer_assets.methods.kernels.concordance import mean_c
     from pancancer_assets.study.load import load_study
 
-    build = Build(load_study(study), lake)
+    build = Build(load_study(study), lake, CATALOGUE)
     theirs = pd.concat(pd.read_csv(folder / "peer.predicted_labels.csv") for folder in folders)
     both = (
         build.read("dann_predictions")

@@ -24,21 +24,21 @@ def run(bench: Bench) -> Iterator[Finding]:
 
 
 def train(clock: Clock, study: Path, weights: Path) -> None:
-    from pancancer_assets.mortality.training import trained
+    from pancancer_assets.mortality.model.training import trained
 
     fold, recipe, _ = paper_fold(study)
     weights.write_bytes(trained(fold, recipe, 0, 1).to_bytes())
 
 
 def _loaded(study: Path, weights: Path) -> tuple[Any, Any, Any]:
-    from pancancer_assets.mortality.network import Dann
+    from pancancer_assets.mortality.model.network import Dann
 
     fold, _, _ = paper_fold(study)
     return Dann.from_bytes(weights.read_bytes()), fold.x, fold.x[fold.training].mean(axis=0)
 
 
 def product(clock: Clock, study: Path, weights: Path) -> tuple[Any, Any]:
-    from pancancer_assets.analysis.attribution import integrated_gradients
+    from pancancer_assets.methods.networks.attribution import integrated_gradients
 
     network, x, baseline = _loaded(study, weights)
     first = network.first_layer

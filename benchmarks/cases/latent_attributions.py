@@ -23,7 +23,7 @@ def product(clock: Clock, scale: float) -> tuple[list[Any], float]:
     import torch
 
     from benchmarks.bdvae import paper_sized
-    from pancancer_assets.response.attributions import attribute, mean_abs_attributions
+    from pancancer_assets.response.pathways.attributions import attribute, mean_abs_attributions
 
     network, inputs, _ = paper_sized(scale)
     encoders, few = network.encoders, inputs[:CHECKED_PATIENTS]

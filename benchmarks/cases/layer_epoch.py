@@ -44,8 +44,8 @@ def save_activations(clock: Clock, layer: Path) -> None:
     """The feature layer of the paper's network."""
     import numpy as np
 
-    from pancancer_assets.mortality.network import FEATURE_LAYER
-    from pancancer_assets.mortality.training import trained
+    from pancancer_assets.mortality.model.network import FEATURE_LAYER
+    from pancancer_assets.mortality.model.training import trained
 
     fold, recipe, _ = paper_fold(layer.with_name("study.yaml"))
     np.savez(layer, x=trained(fold, recipe, 0, EPOCH).read(fold.x, (FEATURE_LAYER,))[FEATURE_LAYER])
@@ -59,9 +59,9 @@ def _loaded(layer: Path) -> tuple[Any, Any, Any]:
 
 
 def product(clock: Clock, layer: Path) -> Quality:
-    from pancancer_assets.analysis.manifolds import umap
-    from pancancer_assets.mortality.evolution import LayerMapper
-    from pancancer_assets.mortality.layers import explain_layer
+    from pancancer_assets.methods.manifolds import umap
+    from pancancer_assets.mortality.explanation.evolution import LayerMapper
+    from pancancer_assets.mortality.explanation.layer_shap import explain_layer
 
     x, fold, settings = _loaded(layer)
     mapper, unused_risk = LayerMapper(fold, settings.maps, 0), x[:, 0]

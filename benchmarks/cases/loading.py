@@ -53,7 +53,7 @@ def with_pandas(clock: Clock, path: Path, rows: int) -> int:
 def with_reader(clock: Clock, path: Path, rows: int) -> int:
     import zlib
 
-    from pancancer_assets.cohorts.genes import GeneIndex
+    from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.matrices.read import read_matrix
 
     with clock():

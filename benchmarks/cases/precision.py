@@ -29,8 +29,8 @@ def run(bench: Bench) -> Iterator[Finding]:
 
 
 def scores(clock: Clock, study: Path, lake: Path, overrides: list[str], precision: str) -> list[float]:
-    from pancancer_assets.analysis.concordance import mean_c
-    from pancancer_assets.mortality.training import trained
+    from pancancer_assets.methods.kernels.concordance import mean_c
+    from pancancer_assets.mortality.model.training import trained
 
     fold, recipe, settings = load_fold(
         study, lake, "0", *overrides, f"mortality.training.precision={precision}"

@@ -32,8 +32,8 @@ def run(bench: Bench) -> Iterator[Finding]:
 
 def read_layers(clock: Clock, study: Path) -> None:
     """Everyone's activations at one epoch: a float32 forward pass, the same on both sides."""
-    from pancancer_assets.mortality.activations import activations_of
-    from pancancer_assets.mortality.network import Dann
+    from pancancer_assets.mortality.model.activations import activations_of
+    from pancancer_assets.mortality.model.network import Dann
 
     fold, recipe, _ = paper_fold(study)
     network = Dann(len(fold.genes), len(set(fold.outcome.types)), 1, recipe.network).eval()
@@ -42,13 +42,14 @@ def read_layers(clock: Clock, study: Path) -> None:
 
 
 def gigabytes(clock: Clock, study: Path) -> dict[str, float]:
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.catalogue import CATALOGUE
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.lake.partitions import Cell
     from pancancer_assets.study.load import load_study
 
     lake = study.with_name("lake")
-    whole = Build(load_study(study, PAPER), lake)
-    short = Build(load_study(study, [*PAPER, "mortality.epochs=1"]), lake)
+    whole = Build(load_study(study, PAPER), lake, CATALOGUE)
+    short = Build(load_study(study, [*PAPER, "mortality.epochs=1"]), lake, CATALOGUE)
     assert whole.study.mortality
     growth = dict.fromkeys(BY_PATIENT, PATIENTS / SAMPLED) | {
         "dann_checkpoints": 1,

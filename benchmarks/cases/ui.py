@@ -48,14 +48,15 @@ def record_partitions(clock: Clock, study: Path, lake: Path) -> tuple[list[str],
     """Tell a scratch instance that every partition exists. The UI reads only these events, not the lake."""
     import dagster as dg
 
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.defs.assets import StudyAssets
     from pancancer_assets.defs.instance import dagster_home, open_instance
     from pancancer_assets.defs.partitioning import key_of
-    from pancancer_assets.defs.plan import Plan
+    from pancancer_assets.engine.plan import Plan
     from pancancer_assets.lake.partitions import Cell
     from pancancer_assets.study.load import load_study
 
-    plan = Plan(load_study(study, OVERRIDES), lake)
+    plan = Plan(load_study(study, OVERRIDES), lake, CATALOGUE)
     key, cells = StudyAssets(plan).key(TABLE), plan.graph.cells_of(TABLE, Cell())
     with open_instance(dagster_home(str(lake))) as instance:
         for cell in cells:

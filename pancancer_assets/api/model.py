@@ -8,16 +8,16 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import ValidationError
 
-from pancancer_assets.api.model_file import ModelFile
+from pancancer_assets.cohorts.clinical.joining import NO_CLINICAL_ROW
+from pancancer_assets.cohorts.clinical.vocabulary import is_untreated
 from pancancer_assets.cohorts.cohort import Cohort
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import Samples, read_samples
-from pancancer_assets.cohorts.joining import NO_CLINICAL_ROW
-from pancancer_assets.cohorts.vocabulary import is_untreated
 from pancancer_assets.errors import InputError
-from pancancer_assets.mortality import saved as mortality
-from pancancer_assets.mortality.model_file import LEAST_GROUP
-from pancancer_assets.response import saved as response
+from pancancer_assets.evaluation.model_file import ModelFile
+from pancancer_assets.mortality.saved import scoring as mortality
+from pancancer_assets.mortality.saved.model import LEAST_GROUP
+from pancancer_assets.response.saved import model as response
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.load import explain
 

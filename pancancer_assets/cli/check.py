@@ -9,7 +9,7 @@ from pancancer_assets.study.sources import download_for
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.engine.build import Build
 
 _OUTCOMES = {"mortality": ("os_event", "deaths"), "response": ("responder", "responders")}
 _ENDPOINTS = {"mortality": ("os",), "response": ("os", "pfs")}
@@ -17,11 +17,12 @@ _ENDPOINTS = {"mortality": ("os",), "response": ("os", "pfs")}
 
 def check(study: StudyFile, lake: Lake = DEFAULT_LAKE, overrides: Overrides = None) -> None:
     """Read the inputs: what is kept, what is dropped and why, and what a run will cost. Trains nothing."""
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.cli.progress import progress
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.study.load import load_study
 
-    build = Build(load_study(study, overrides or ()), lake)
+    build = Build(load_study(study, overrides or ()), lake, CATALOGUE)
     with progress(build.study.name):
         _read_inputs(build)
     print(f"{build.study.name}{' (simulated data)' * build.study.simulated}, preset {build.study.preset}")
@@ -62,7 +63,7 @@ def _print_kept(build: "Build", line: str) -> None:
 def _print_follow_up(patients: "pd.DataFrame", line: str) -> None:
     """The times as they were read, so that a wrong unit or an unrecognised column shows before a run."""
     from pancancer_assets.cli.tables import print_rows
-    from pancancer_assets.cohorts.vocabulary import DAYS_IN
+    from pancancer_assets.cohorts.clinical.vocabulary import DAYS_IN
 
     rows, unread = [], []
     for endpoint in _ENDPOINTS[line]:

@@ -7,13 +7,13 @@ import traceback
 import typer
 
 from pancancer_assets.cli.check import check
-from pancancer_assets.cli.cluster import stack, worker
 from pancancer_assets.cli.init import init
 from pancancer_assets.cli.predict import predict
 from pancancer_assets.cli.run import demo, run
 from pancancer_assets.cli.sql import sql
 from pancancer_assets.cli.ui import ui
 from pancancer_assets.cli.upkeep import clean, status
+from pancancer_assets.cli.workers import stack, worker
 from pancancer_assets.errors import InputError, RunError
 
 # As the system, SQLite and DuckDB word it. Each library raises its own kind of error.

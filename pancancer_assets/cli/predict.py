@@ -8,12 +8,12 @@ import yaml
 
 from pancancer_assets.cli.options import DEFAULT_LAKE, Lake, Overrides
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake.tables.saved_model import MODEL_FILE, SAVED_MODEL
+from pancancer_assets.lake import MODEL_FILE
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pancancer_assets.api.model_file import ModelFile
+    from pancancer_assets.evaluation.model_file import ModelFile
 
 _HEADLINE = "subset == 'all' and metric in ('within_type_c', 'auc')"
 
@@ -40,8 +40,8 @@ def predict(
 ) -> None:
     """Score new samples. Given outcomes, also validate the models on them, beside the baselines."""
     from pancancer_assets.api.model import Model
-    from pancancer_assets.api.model_file import ModelFile
     from pancancer_assets.cli.tables import print_rows
+    from pancancer_assets.evaluation.model_file import ModelFile
     from pancancer_assets.study.cohort import CohortFiles
 
     given = {"clinical": clinical, "mutations": mutations, "cancer_type": cancer_type, "time_unit": time_unit}
@@ -81,14 +81,15 @@ def _from_lake(
     path: Path, lake: str, overrides: list[str], expression: Path
 ) -> tuple["ModelFile", dict[str, set[str]]]:
     """The models that the study file describes now, and the samples of this matrix that trained them."""
-    from pancancer_assets.api.model_file import ModelFile
-    from pancancer_assets.defs.build import Build
+    from pancancer_assets.catalogue import CATALOGUE
+    from pancancer_assets.engine.build import Build
+    from pancancer_assets.evaluation.model_file import ModelFile
     from pancancer_assets.study.load import load_study
 
-    build = Build(load_study(path, overrides), lake)
+    build = Build(load_study(path, overrides), lake, CATALOGUE)
     exported = build.store.url_of(MODEL_FILE)
     remedy = f" To use the last run's models, give {exported} as STUDY." * build.store.fs.exists(exported)
-    packer = build.graph.makers[SAVED_MODEL.name]
+    packer = build.graph.makers["saved_model"]
     try:
         if not all(build.is_fresh(build.graph.makers[table]) for table in build.graph.upstream(packer)):
             raise InputError(
@@ -97,7 +98,7 @@ def _from_lake(
             )
     except InputError as error:
         raise InputError(f"{error}{remedy}") from None
-    file = ModelFile.read(build.read(SAVED_MODEL.name)["content"].item())
+    file = ModelFile.read(build.read("saved_model")["content"].item())
     trained_on: dict[str, set[str]] = {line: set() for line in file.lines}
     for line in file.lines:
         for cohort in getattr(build.study, line).cohorts:

@@ -25,18 +25,21 @@ def run(
     refresh: Annotated[bool, typer.Option("--refresh", help="Download public sources again first.")] = False,
 ) -> None:
     """Materialize what is missing or out of date."""
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.cli.progress import progress
     from pancancer_assets.cli.summary import print_summary
     from pancancer_assets.defs.driver import Driver
     from pancancer_assets.defs.instance import dagster_home, open_instance
-    from pancancer_assets.defs.plan import Plan
     from pancancer_assets.defs.target import Target
+    from pancancer_assets.engine.build import Build
 
     target = Target.of(study, lake, overrides)
     loaded = target.load()
-    Plan(loaded, target.lake)  # Refuses a lake of a newer format before anything is written beside it.
+    build = Build(
+        loaded, target.lake, CATALOGUE
+    )  # Refuses a newer lake before anything is written beside it.
     with open_instance(dagster_home(target.lake)) as instance, progress(loaded.name) as on_stage:
-        driver = Driver(loaded, target.lake, instance)
+        driver = Driver(build, instance)
         outcome = driver.run(select or (), refresh, on_stage)
     arguments = [str(study), *(["--lake", lake] if lake != DEFAULT_LAKE else [])]
     print_summary(

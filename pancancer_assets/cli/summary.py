@@ -3,9 +3,9 @@
 import shlex
 
 from pancancer_assets.cli.tables import print_result
-from pancancer_assets.defs import publish
 from pancancer_assets.defs.driver import Outcome
-from pancancer_assets.defs.plan import Plan
+from pancancer_assets.engine import publish
+from pancancer_assets.engine.plan import Plan
 from pancancer_assets.lake.database import open_results
 
 _HEADLINE = """

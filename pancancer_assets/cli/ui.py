@@ -27,8 +27,8 @@ def ui(
     from pancancer_assets.defs import automation
     from pancancer_assets.defs.assemble import definitions_for
     from pancancer_assets.defs.instance import clear_dead_runs, dagster_home, open_instance
-    from pancancer_assets.defs.stack import require_free_port
     from pancancer_assets.defs.target import Target, demo_study, to_environment
+    from pancancer_assets.defs.workers.stack import require_free_port
 
     targets = [Target.of(study, lake, overrides) for study in studies or [demo_study(lake)]]
     for target in targets:

@@ -14,13 +14,14 @@ def status(
     overrides: Overrides = None,
 ) -> None:
     """Say what is fresh, stale or missing, and why."""
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.cli.tables import print_rows
-    from pancancer_assets.defs import publish
-    from pancancer_assets.defs.plan import Plan
-    from pancancer_assets.defs.upkeep import standings
+    from pancancer_assets.engine import publish
+    from pancancer_assets.engine.plan import Plan
+    from pancancer_assets.engine.upkeep import standings
     from pancancer_assets.study.load import load_study
 
-    plan = Plan(load_study(study, overrides or ()), lake)
+    plan = Plan(load_study(study, overrides or ()), lake, CATALOGUE)
     tables = list(standings(plan))
     rows = [
         (
@@ -49,12 +50,13 @@ def clean(
     overrides: Overrides = None,
 ) -> None:
     """Delete the files that neither the published result nor the study as it stands needs."""
+    from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.defs.instance import study_lock
-    from pancancer_assets.defs.plan import Plan
-    from pancancer_assets.defs.upkeep import delete, unneeded_files
+    from pancancer_assets.engine.plan import Plan
+    from pancancer_assets.engine.upkeep import delete, unneeded_files
     from pancancer_assets.study.load import load_study
 
-    plan = Plan(load_study(study, overrides or ()), lake)
+    plan = Plan(load_study(study, overrides or ()), lake, CATALOGUE)
     with study_lock(plan.store):
         files = unneeded_files(plan)
         if dry_run:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.cells import examples
+from pancancer_assets.cohorts.clinical.joining import NO_CLINICAL_ROW
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.duplicates import Twin, name_of
-from pancancer_assets.cohorts.gene_sets import measure_coverage
-from pancancer_assets.cohorts.joining import NO_CLINICAL_ROW
+from pancancer_assets.cohorts.genes.gene_sets import measure_coverage
 from pancancer_assets.cohorts.matrices.matrix import row_blocks
+from pancancer_assets.cohorts.readers.cells import examples
 
 Verdict = tuple[bool, str]
 

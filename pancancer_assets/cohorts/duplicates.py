@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.barcodes import tcga_patient
+from pancancer_assets.cohorts.clinical.barcodes import tcga_patient
 from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
 
 SIMILAR_PROFILE = 0.97

@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from pancancer_assets.cohorts import vocabulary
-from pancancer_assets.cohorts.cells import examples, is_number
+from pancancer_assets.cohorts.clinical import vocabulary
+from pancancer_assets.cohorts.readers.cells import examples, is_number
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 

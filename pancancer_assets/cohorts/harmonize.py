@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.barcodes import id_key
-from pancancer_assets.cohorts.bundles import unpacked
-from pancancer_assets.cohorts.cells import examples, is_summary
-from pancancer_assets.cohorts.clinical import ENDPOINTS, ClinicalSheet
-from pancancer_assets.cohorts.clinical_sheets import read_clinical_sheet
+from pancancer_assets.cohorts.clinical.barcodes import id_key
+from pancancer_assets.cohorts.clinical.columns import ENDPOINTS, ClinicalSheet
+from pancancer_assets.cohorts.clinical.joining import NO_CLINICAL_ROW, Clinical
+from pancancer_assets.cohorts.clinical.sheets import read_clinical_sheet
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.eligibility import (
     DEFAULT_RESPONDERS,
@@ -20,19 +19,20 @@ from pancancer_assets.cohorts.eligibility import (
     first_objection,
     label_responses,
 )
-from pancancer_assets.cohorts.expression import scale_expression
-from pancancer_assets.cohorts.files import extension
-from pancancer_assets.cohorts.genes import GeneIndex, read_gene_map
-from pancancer_assets.cohorts.joining import NO_CLINICAL_ROW, Clinical
+from pancancer_assets.cohorts.genes.index import GeneIndex, read_gene_map
 from pancancer_assets.cohorts.library_metrics import failed_libraries
+from pancancer_assets.cohorts.matrices.expression import scale_expression
 from pancancer_assets.cohorts.matrices.folders import read_folder
 from pancancer_assets.cohorts.matrices.matrix import Matrix
 from pancancer_assets.cohorts.matrices.rds import read_tcga_rds
 from pancancer_assets.cohorts.matrices.read import read_matrix
-from pancancer_assets.cohorts.mutations import UNJOINED_CALLS, VARIANT_COLUMNS, join_mutations
-from pancancer_assets.cohorts.units import INFER, Unit, parse_unit, resolve_unit
+from pancancer_assets.cohorts.matrices.units import INFER, Unit, parse_unit, resolve_unit
+from pancancer_assets.cohorts.mutations.joining import UNJOINED_CALLS, VARIANT_COLUMNS, join_mutations
+from pancancer_assets.cohorts.readers.bundles import unpacked
+from pancancer_assets.cohorts.readers.cells import examples, is_summary
+from pancancer_assets.cohorts.readers.files import extension
+from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake.tables.cohorts import MORTALITY, RESPONSE
 from pancancer_assets.study.cohort import CohortFiles
 
 PATIENT_COLUMNS = list(dict.fromkeys(c.name for line in (MORTALITY, RESPONSE) for c in line.patients.columns))

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from pancancer_assets.cohorts.barcodes import id_key
-from pancancer_assets.cohorts.cells import column_numbers, examples
+from pancancer_assets.cohorts.clinical.barcodes import id_key
 from pancancer_assets.cohorts.eligibility import Objections
-from pancancer_assets.cohorts.sheets import find_column, read_sheet
+from pancancer_assets.cohorts.readers.cells import column_numbers, examples
+from pancancer_assets.cohorts.readers.sheets import find_column, read_sheet
 from pancancer_assets.errors import InputError
 
 MIN_MAPPED_READS = 10_000_000

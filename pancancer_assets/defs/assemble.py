@@ -6,12 +6,13 @@ from contextlib import suppress
 
 import dagster as dg
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.defs.assets import StudyAssets
 from pancancer_assets.defs.automation import refresh_job, refresh_schedule, watch_sensor
 from pancancer_assets.defs.instance import dagster_home
-from pancancer_assets.defs.plan import Plan
 from pancancer_assets.defs.resources import build_resource
 from pancancer_assets.defs.target import Target
+from pancancer_assets.engine.plan import Plan
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.digests import digest_of
 from pancancer_assets.lake.store import write_whole
@@ -24,7 +25,7 @@ def definitions_for(targets: Sequence[Target]) -> dg.Definitions:
     parts = {}
     for target in targets:
         study = _last_good(target)
-        assets = StudyAssets(Plan(study, target.lake), prefix_groups=len(targets) > 1)
+        assets = StudyAssets(plan := Plan(study, target.lake, CATALOGUE), prefix_groups=len(targets) > 1)
         if assets.name in parts:
             raise InputError(
                 f"{target.study_file}: another study is named {study.name}. Give each its own name."
@@ -37,7 +38,7 @@ def definitions_for(targets: Sequence[Target]) -> dg.Definitions:
             log.error("%s: %s", target.study_file, error)
         parts[assets.name] = dg.Definitions(
             assets=assets.all(),
-            resources={assets.resource: build_resource(study, target.lake)},
+            resources={assets.resource: build_resource(plan)},
             jobs=[job],
             sensors=[watch_sensor(target, study, job)],
             schedules=schedules,

@@ -1,6 +1,5 @@
 """A study's steps, input files, database and report as Dagster assets."""
 
-import inspect
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,14 +8,13 @@ from typing import Any
 
 import dagster as dg
 
-from pancancer_assets.defs import publish
-from pancancer_assets.defs.build import Build
-from pancancer_assets.defs.graph import version_of
 from pancancer_assets.defs.metadata import as_text, column_schema, key_figures, query
 from pancancer_assets.defs.partitioning import cells_in, key_of, mapping, partitions_of
-from pancancer_assets.defs.plan import Plan
 from pancancer_assets.defs.resources import RunLog, logging_to
-from pancancer_assets.defs.step import Step
+from pancancer_assets.engine import publish
+from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.plan import Plan
+from pancancer_assets.engine.step import Step
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.database import DATABASE
 from pancancer_assets.lake.declare import Table
@@ -125,7 +123,7 @@ class StudyAssets:
             step.name,
             specs,
             compute,
-            description=inspect.getdoc(step.function),
+            description=step.description,
             check_specs=checks,
             can_subset=True,
             backfill_policy=dg.BackfillPolicy.single_run() if shape.folds else None,
@@ -161,7 +159,7 @@ class StudyAssets:
             description="The findings and every figure, as one HTML file that works offline.",
             group_name=f"{self.group_prefix}results",
             kinds={"html"},
-            code_version=publish.report_version(),
+            code_version=publish.report_version(self.graph.catalogue),
         )
 
         def write(context: dg.AssetExecutionContext, build: Build) -> Iterator[Any]:
@@ -194,7 +192,7 @@ class StudyAssets:
     def _code_version(self, step: Step) -> str:
         """Dagster ignores settings and file contents, so they are folded into what it does watch."""
         with suppress(InputError):
-            return digest_of([version_of(step), self.plan.settings(step)])[:16]
+            return digest_of([step.version, self.plan.settings(step)])[:16]
         return "an input is missing"
 
     def _complete(self, context: dg.AssetExecutionContext, build: Build) -> None:

@@ -11,13 +11,15 @@ from typing import Any
 import dagster as dg
 from tzlocal import get_localzone_name
 
-from pancancer_assets.defs import publish
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.defs.assets import slug
 from pancancer_assets.defs.driver import Driver
 from pancancer_assets.defs.instance import DIED_TAG, STUDY_TAG, alive, clear_dead_runs
-from pancancer_assets.defs.plan import Plan
 from pancancer_assets.defs.resources import RunLog, logging_to
 from pancancer_assets.defs.target import Target
+from pancancer_assets.engine import publish
+from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.plan import Plan
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.digests import digest_of, files_under, stat_signature
 from pancancer_assets.study.schema import Study
@@ -46,7 +48,7 @@ def refresh_job(target: Target, study: Study) -> dg.JobDefinition:
     def refresh(context: dg.OpExecutionContext, config: Refresh) -> None:
         with alive(context.instance, context.run_id), logging_to(RunLog(context.log)):
             try:
-                driver = Driver(target.load(), target.lake, context.instance)
+                driver = Driver(Build(target.load(), target.lake, CATALOGUE), context.instance)
                 outcome = driver.run(refresh_downloads=config.downloads)
             except InputError as error:
                 raise dg.Failure(f"{error}\nThe last good results are unchanged.") from None
@@ -79,7 +81,7 @@ def watch_sensor(target: Target, last_good: Study, job: dg.JobDefinition) -> dg.
         study = None
         with suppress(InputError):  # The run that a broken file starts shows its error.
             study = target.load()
-        plan = Plan(study or last_good, target.lake)
+        plan = Plan(study or last_good, target.lake, CATALOGUE)
         paths = [target.study_file, *plan.graph.inputs(plan.graph.steps)]
         cursor = json.loads(context.cursor or "{}")
         if not _has_settled(paths, cursor):

@@ -1,36 +1,25 @@
 """Bring a study up to date: one Dagster run for each group of like-partitioned assets that needs one."""
 
-import difflib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import dagster as dg
 
-from pancancer_assets.defs import publish
-from pancancer_assets.defs.assets import RESULTS, STAMP, StudyAssets, stamp_of
-from pancancer_assets.defs.build import Build, now
-from pancancer_assets.defs.graph import Graph
+from pancancer_assets.defs.assets import RESULTS, STAMP, stamp_of
 from pancancer_assets.defs.instance import (
-    LOCK_TAG,
-    STUDY_TAG,
     clear_dead_runs,
     clear_earlier_runs,
     quick_writes,
     study_lock,
 )
-from pancancer_assets.defs.partitioning import range_tags
-from pancancer_assets.defs.resources import build_resource
-from pancancer_assets.defs.step import Step
-from pancancer_assets.errors import InputError
+from pancancer_assets.defs.runs import Runs
+from pancancer_assets.defs.workers import BROKER_VARIABLE
+from pancancer_assets.engine import publish
+from pancancer_assets.engine.build import Build, now
+from pancancer_assets.engine.step import Step
 from pancancer_assets.lake.database import open_results
-from pancancer_assets.lake.partitions import Cell
-from pancancer_assets.study.schema import Study
 from pancancer_assets.study.sources import download_for
-
-BROKER_VARIABLE = "PANCANCER_BROKER"
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @dataclass(frozen=True)
@@ -42,33 +31,14 @@ class Outcome:
     published: bool
 
 
-def selected(graph: Graph, patterns: Sequence[str]) -> list[Step]:
-    """The steps whose tables or group match a pattern, with all that they read. No pattern means all."""
-    steps = []
-    for pattern in [part.strip() for text in patterns for part in text.split(",")]:
-        if pattern in (RESULTS, publish.REPORT):
-            return graph.steps
-        matches = [
-            step
-            for name, step in graph.makers.items()
-            if fnmatchcase(name, pattern) or f"{step.group}_".startswith(f"{pattern}_")
-        ]
-        if not matches:
-            close = difflib.get_close_matches(pattern, graph.makers, n=1)
-            hint = f"Did you mean {close[0]}?" if close else "`pancancer status --all` lists them."
-            raise InputError(f"--select {pattern}: this study has no such table or group. {hint}")
-        steps += matches
-    return graph.with_upstream(steps) if steps else graph.steps
-
-
 class Driver:
     """Runs one study's assets in this process."""
 
-    def __init__(self, study: Study, lake: str, instance: dg.DagsterInstance) -> None:
-        self.lake = lake
-        self.build = Build(study, lake)
+    def __init__(self, build: Build, instance: dg.DagsterInstance) -> None:
+        self.build = build
         self.graph = self.build.graph
-        self.assets = StudyAssets(self.build)
+        self.runs = Runs(build, instance)
+        self.assets = self.runs.assets
         self.instance = instance
 
     def run(
@@ -77,31 +47,28 @@ class Driver:
         refresh_downloads: bool = False,
         on_stage: Callable[[int, int], None] = lambda done, total: None,
     ) -> Outcome:
-        steps = selected(self.graph, select)
+        steps = self.graph.selected(select)
         with study_lock(self.build.store), quick_writes(self.instance):
             clear_dead_runs(self.instance)
             clear_earlier_runs(self.instance, self.build.store)
             self._gather_inputs(steps, refresh_downloads)
             started = now()
             if os.environ.get(BROKER_VARIABLE):
-                from pancancer_assets.defs.cluster import spread
+                from pancancer_assets.defs.workers.celery import spread
 
-                spread(self.build, self.lake, steps, self.instance)
+                spread(self.build, steps, self.instance)
             recorded = self._recorded_stamps()
             done = 0
             for stage in self.graph.stages(steps):
                 self.build.look_again()
                 due = [step for step in stage if not self._is_settled(step, recorded)]
                 if due:
-                    self.materialize(due, self.graph.shapes[due[0]].cells)
+                    self.runs.materialize(due, self.graph.shapes[due[0]].cells)
                 on_stage(done := done + len(stage), len(steps))
             published = self._publish(recorded)
         receipts = [receipt for step in steps for receipt in self.build.receipts(step)]
         computed = sum(receipt.created >= started for receipt in receipts)
         return Outcome(computed, len(receipts) - computed, published)
-
-    def materialize(self, steps: Sequence[Step], cells: list[Cell]) -> None:
-        self._launch([self.assets.of_step(step) for step in steps], range_tags(cells))
 
     def _gather_inputs(self, steps: Sequence[Step], refresh: bool) -> None:
         """Download and hash first, so that a wrong path fails now and not after hours of training."""
@@ -112,7 +79,7 @@ class Driver:
             if download_for(path) and (refresh or not path.exists())
         ]
         if due:
-            self._launch(due, {"pancancer/refresh": "true"} if refresh else {})
+            self.runs.launch(due, {"pancancer/refresh": "true"} if refresh else {})
         for path in paths:
             self.build.input_digest(path)
 
@@ -134,7 +101,7 @@ class Driver:
         ) != publish.report_id(build):
             due.append(self.assets.report())
         if due:
-            self._launch(due, {})
+            self.runs.launch(due, {})
         open_results(build.store).close()
         return True
 
@@ -150,13 +117,4 @@ class Driver:
         """Fresh in the lake, and known to be so by Dagster."""
         return self.build.is_fresh(step) and all(
             recorded.get(self.assets.key(table.name)) == stamp_of(self.build, step) for table in step.tables
-        )
-
-    def _launch(self, assets: Sequence[dg.AssetsDefinition | dg.AssetSpec], tags: dict[str, str]) -> None:
-        dg.materialize(
-            assets,
-            instance=self.instance,
-            resources={self.assets.resource: build_resource(self.build.study, self.lake, self.build)},
-            run_config=QUIET,
-            tags=tags | {STUDY_TAG: self.build.study.name, LOCK_TAG: self.build.store.url},
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from pancancer_assets.defs.plan import Plan
+from pancancer_assets.engine.plan import Plan
 from pancancer_assets.lake.database import query_files
 from pancancer_assets.lake.declare import Table
 

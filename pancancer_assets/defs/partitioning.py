@@ -4,7 +4,7 @@ from functools import cache
 
 import dagster as dg
 
-from pancancer_assets.defs.graph import Shape
+from pancancer_assets.engine.graph import Shape
 from pancancer_assets.lake.partitions import Cell
 
 

@@ -6,18 +6,18 @@ from contextlib import contextmanager, nullcontext
 
 import dagster as dg
 
-from pancancer_assets.defs.build import Build
 from pancancer_assets.defs.instance import alive, study_lock
-from pancancer_assets.study.schema import Study
+from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.plan import Plan
 
 
-def build_resource(study: Study, lake: str, running: Build | None = None) -> dg.ResourceDefinition:
+def build_resource(plan: Plan, running: Build | None = None) -> dg.ResourceDefinition:
     """Gives a run a `Build` under the study's lock, or the one of the `pancancer run` that it is part of."""
 
     @dg.resource(description="The study's lake, and what is fresh in it.")
     def lake_build(context: dg.InitResourceContext) -> Iterator[Build]:
         assert context.instance and context.run
-        build = running or Build(study, lake)
+        build = running or Build(plan.study, plan.lake, plan.graph.catalogue)
         build.run_id = context.run.run_id
         with alive(context.instance, build.run_id), nullcontext() if running else study_lock(build.store):
             yield build

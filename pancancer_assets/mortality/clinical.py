@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.analysis.cox import ridge_cox
+from pancancer_assets.methods.cox import ridge_cox
 from pancancer_assets.mortality.outcomes import Outcome
 
 STAGES = ("I", "II", "III", "IV")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from pancancer_assets.analysis.survival import kaplan_meier
+from pancancer_assets.methods.survival import kaplan_meier
 from pancancer_assets.mortality.outcomes import HORIZONS, YEARS, Outcome
 
 SURVIVAL = [f"survival_{years}y" for years in YEARS]

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.analysis.weights import pack, unpack
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
+from pancancer_assets.methods.networks.weights import pack, unpack
 from pancancer_assets.study.mortality import Inputs
 
 Group = tuple[str, str]

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from textwrap import dedent
 
-DRAWING_PACKAGE = "pancancer_assets.report.drawing"
-
 
 @dataclass(frozen=True)
 class FigureSpec:
     """A figure: the queries that give its data, and the function that draws them.
 
-    `drawing` is `module.function` under `report.drawing`, named rather than imported so that loading the
-    graph does not load matplotlib. The function takes one DataFrame for each key of `queries`.
+    `drawing` is a function in the subject's `drawing.py`, named rather than imported so that loading the
+    graph does not load matplotlib. It takes one DataFrame for each key of `queries`.
     """
 
     name: str
@@ -23,14 +21,10 @@ class FigureSpec:
     if_absent: str = "Its tables have not been computed."
 
     @property
-    def module(self) -> str:
-        return f"{DRAWING_PACKAGE}.{self.drawing.rpartition('.')[0]}"
-
-    @property
-    def function(self) -> str:
-        return self.drawing.rpartition(".")[2]
-
-    @property
     def sql(self) -> str:
         """Every query, as a script. A `--` comment at its start would read as a command-line option."""
         return "\n".join(f"/* {key} */\n{dedent(query).strip()};\n" for key, query in self.queries.items())
+
+
+Sections = dict[str, dict[str, list[FigureSpec]]]
+"""Each line's sections of the report, by title, with their figures."""

@@ -9,10 +9,10 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pancancer_assets.report.catalogue import SECTIONS
 from pancancer_assets.report.cohorts import cohort_flow
 from pancancer_assets.report.explorers.maps import mortality_maps, response_maps
 from pancancer_assets.report.explorers.pathways import pathways
+from pancancer_assets.report.figure import Sections
 from pancancer_assets.report.findings import mortality, response
 from pancancer_assets.report.methods import methods
 from pancancer_assets.report.packing import SCORES
@@ -30,7 +30,7 @@ _DISCORDANT = """
     FROM response_discordance ORDER BY kind, pfs_time, cohort, patient_id"""
 
 
-def write_report(connection: DuckDBPyConnection, study: Study, folder: Path) -> None:
+def write_report(connection: DuckDBPyConnection, study: Study, sections: Sections, folder: Path) -> None:
     """Write `index.html` and `figures/` from a study's published results, whichever of them exist."""
     results = Published(connection)
     rows = results.rows("SELECT name, svg, sql FROM figures") if results.has("figures") else []
@@ -44,7 +44,7 @@ def write_report(connection: DuckDBPyConnection, study: Study, folder: Path) -> 
             "title": title,
             "findings": list(findings(results)),
             "flow": cohort_flow(results, name),
-            "sections": SECTIONS[name],
+            "sections": sections[name],
             "maps": maps(results),
         }
         for name, (title, findings, maps) in _LINES.items()

@@ -2,13 +2,14 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 
 import matplotlib.style
 from duckdb import DuckDBPyConnection
+from matplotlib.figure import Figure
 
-from pancancer_assets.report.drawing.style import STYLE, mark
+from pancancer_assets.report.charts.style import STYLE, mark
 from pancancer_assets.report.figure import FigureSpec
 
 PNG_DPI = 110
@@ -23,10 +24,11 @@ class Picture:
     png: bytes
 
 
-def render(spec: FigureSpec, connection: DuckDBPyConnection, simulated: bool = False) -> Picture:
+def render(
+    spec: FigureSpec, draw: Callable[..., Figure], connection: DuckDBPyConnection, simulated: bool = False
+) -> Picture:
     """The same tables always give the same bytes, whatever the user's matplotlib settings."""
     frames = {key: connection.sql(query).df() for key, query in spec.queries.items()}
-    draw = getattr(import_module(spec.module), spec.function)
     png, svg = io.BytesIO(), io.StringIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # The SVG keeps text as text, so a browser shows the letters that matplotlib's font lacks.
@@ -35,7 +37,8 @@ def render(spec: FigureSpec, connection: DuckDBPyConnection, simulated: bool = F
         if simulated:
             mark(figure, "SIMULATED DATA")
         # Laying out is most of the cost, so it is done once and not by each save.
-        figure.get_layout_engine().execute(figure)
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
         figure.savefig(svg, format="svg", dpi=RASTER_DPI, metadata={"Date": None, "Creator": None})

@@ -11,10 +11,10 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 from pancancer_assets.api.results import FEATURE_LAYER, Results
-from pancancer_assets.defs.publish import publish
+from pancancer_assets.engine.publish import publish
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.views import VIEWS
 from pancancer_assets.lake.vectors import to_matrix
-from pancancer_assets.lake.views import VIEWS
 
 COOKBOOK = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
 QUERIES = dict(re.findall(r"^### ([^\n]+).*?```sql\n(.*?)```", COOKBOOK, re.MULTILINE | re.DOTALL))

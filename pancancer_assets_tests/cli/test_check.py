@@ -5,8 +5,9 @@ import re
 import pandas as pd
 import pytest
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cli.check import check
-from pancancer_assets.defs.plan import Plan
+from pancancer_assets.engine.plan import Plan
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.estimate import Size, estimate
 from pancancer_assets.study.load import load_study
@@ -31,7 +32,7 @@ def test_it_prints_what_is_kept_dropped_and_doubtful_and_trains_nothing(study, t
     assert re.search(r"negative follow-up time +2 +simM00001_tumour, simM00002_tumour", printed)
     assert "Look at simulated_atlas, sex_matches_expression" in printed
     assert re.search(r"roughly \d+ minutes .* \d+ MB of disk", printed)
-    plan = Plan(load_study(study), tmp_path / "lake")
+    plan = Plan(load_study(study), tmp_path / "lake", CATALOGUE)
     fresh = {table for table, step in plan.graph.makers.items() if plan.receipts(step)}
     assert "response_patients" in fresh
     assert not [table for table in fresh if table.startswith(("dann_", "bdvae_"))]

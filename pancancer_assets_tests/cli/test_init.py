@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from pancancer_assets.api.results import Results
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cli.check import check
 from pancancer_assets.cli.init import init
-from pancancer_assets.defs.build import Build
+from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
 from pancancer_assets.study import sources
 from pancancer_assets.study.load import load_study
@@ -56,7 +57,7 @@ def test_a_template_goes_from_init_to_held_out_scores(server, tmp_path, capsys, 
     assert "Look at" not in printed
     assert len(server.requests) == len(set(server.requests))
     server.files.clear()  # What follows needs no network.
-    scores = Build(load_study(study), tmp_path / "lake").read(f"{line}_scores")
+    scores = Build(load_study(study), tmp_path / "lake", CATALOGUE).read(f"{line}_scores")
     main = scores.query("role == 'main' and subset == 'all' and metric in ('within_type_c', 'auc')")
     assert set(main.n) == {PATIENTS[template]}
     assert main.value.min() > 0.6
@@ -74,7 +75,7 @@ def test_an_unedited_template_runs_to_its_report(server, tmp_path, template):
 
 
 def test_the_portal_studies_lose_their_untreated_arm_and_have_their_units_inferred(server, tmp_path):
-    build = Build(load_study(new_study(tmp_path, "ici")), tmp_path / "lake")
+    build = Build(load_study(new_study(tmp_path, "ici")), tmp_path / "lake", CATALOGUE)
     assert build.read("response_exclusions").groupby(["cohort", "reason"]).size().to_dict() == {
         ("mcdermott_2018", "received no checkpoint inhibitor"): LEFT_OUT,
         ("riaz_2017", "on-treatment biopsy"): LEFT_OUT,
@@ -106,7 +107,9 @@ def test_the_portals_real_clinical_tables_give_the_treated_patients(server, tmp_
             "SAMPLE_TREATMENT == 'Pre' & RESPONSE != '' & ICI_RX != 'None'"
         )
         expected.append([usable.PATIENT_ID.nunique(), (usable.RESPONDER == "TRUE").sum()])
-    kept = Build(load_study(new_study(tmp_path, "ici")), tmp_path / "lake").read("response_patients")
+    kept = Build(load_study(new_study(tmp_path, "ici")), tmp_path / "lake", CATALOGUE).read(
+        "response_patients"
+    )
     assert (
         kept.groupby("cohort", sort=False).responder.agg(["size", "sum"]).to_numpy()[:4].tolist() == expected
     )
@@ -117,7 +120,11 @@ def test_toil_and_the_gdc_hub_give_the_same_patients_and_values(server, tmp_path
     monkeypatch.setitem(sources.FILES, "xena_toil", replace(sources.FILES["xena_toil"], sha256=served))
     study, values = new_study(tmp_path, "tcga"), []
     for source in ("xena_toil", "xena_gdc/BRCA"):
-        build = Build(load_study(study, [f"mortality.cohorts.0.source={source}"]), tmp_path / "lake")
+        build = Build(
+            load_study(study, [f"mortality.cohorts.0.source={source}"]),
+            tmp_path / "lake",
+            CATALOGUE,
+        )
         breast = build.read("mortality_patients").cancer_type == "BRCA"
         values.append(np.stack(build.read("mortality_expression").expression[breast]))
     assert values[0].shape == (160, 200)

@@ -12,8 +12,9 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
 from pancancer_assets.api.model import Model
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cli.predict import predict
-from pancancer_assets.defs.build import Build
+from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.programs import pancancer
@@ -37,7 +38,7 @@ def without(study_file, cohort):
 
 def assert_matches_leave_cohort_out(study_file, full, name, folder):
     overrides = without(study_file, name)
-    Build(load_study(study_file, overrides), folder / "lake").read("saved_model")
+    Build(load_study(study_file, overrides), folder / "lake", CATALOGUE).read("saved_model")
     files = next(cohort for cohort in full.study.response.cohorts if cohort.name == name)
     matrix = read(files.expression).sample(frac=1, random_state=0)
     matrix = matrix.iloc[:, [0, *np.random.default_rng(0).permutation(range(1, matrix.shape[1]))]]
@@ -66,7 +67,9 @@ def test_a_cohort_left_out_of_training_gets_its_leave_cohort_out_scores(small_st
 @pytest.mark.long
 def test_miao_gets_its_leave_cohort_out_scores(shared_data, tmp_path):
     study = shared_data.parent / "studies" / "ici7.yaml"
-    assert_matches_leave_cohort_out(study, Build(load_study(study), tmp_path / "full"), "miao_2018", tmp_path)
+    assert_matches_leave_cohort_out(
+        study, Build(load_study(study), tmp_path / "full", CATALOGUE), "miao_2018", tmp_path
+    )
 
 
 @pytest.fixture(scope="module")

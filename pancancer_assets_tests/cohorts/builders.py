@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts import eligibility
-from pancancer_assets.cohorts.genes import GeneIndex, read_gene_index
+from pancancer_assets.cohorts.genes.index import GeneIndex, read_gene_index
 from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.study.cohort import CohortFiles
 

@@ -7,11 +7,11 @@ import pytest
 from pancancer_assets.cohorts.checks import check_coverage
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.duplicates import find_twins
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import read_samples
-from pancancer_assets.cohorts.lines import load_mortality, load_response, pool
-from pancancer_assets.cohorts.mutations import VARIANT_COLUMNS
-from pancancer_assets.lake.tables.cohorts import CHECKS
+from pancancer_assets.cohorts.mutations.joining import VARIANT_COLUMNS
+from pancancer_assets.cohorts.pooling import load_mortality, load_response, pool
+from pancancer_assets.cohorts.tables import CHECKS
 from pancancer_assets_tests.cohorts.builders import cohort, index, left_out, sheet, tpm
 from pancancer_assets_tests.cohorts.test_mutations import maf
 

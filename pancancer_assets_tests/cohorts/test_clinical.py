@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts import vocabulary
-from pancancer_assets.cohorts.lines import load_mortality, load_response, load_unlabelled
+from pancancer_assets.cohorts.clinical import vocabulary
+from pancancer_assets.cohorts.pooling import load_mortality, load_response, load_unlabelled
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import (
     cohort,

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
-from pancancer_assets.cohorts import downloads
-from pancancer_assets.cohorts.downloads import fetch
+from pancancer_assets.downloads import fetch as downloads
+from pancancer_assets.downloads.fetch import fetch
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.sources import find_download
 from pancancer_assets_tests.mirror import serving, zipped

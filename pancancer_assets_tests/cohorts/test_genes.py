@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts.gene_sets import measure_coverage, read_gene_sets
-from pancancer_assets.cohorts.genes import AMBIGUOUS, BLANK, UNKNOWN, GeneIndex, read_gene_index
+from pancancer_assets.cohorts.genes.gene_sets import measure_coverage, read_gene_sets
+from pancancer_assets.cohorts.genes.index import AMBIGUOUS, BLANK, UNKNOWN, GeneIndex, read_gene_index
 from pancancer_assets.cohorts.harmonize import read_samples
-from pancancer_assets.cohorts.lines import pool
+from pancancer_assets.cohorts.pooling import pool
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import cohort, index, left_out, save, tpm, unlabelled, values
 

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 
 from pancancer_assets.cohorts import eligibility
-from pancancer_assets.cohorts.genes import GeneIndex, read_gene_index
+from pancancer_assets.cohorts.genes.index import GeneIndex, read_gene_index
 from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import assert_same, cohort, hgnc, index, save, sheet, tpm

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts.lines import load_response
-from pancancer_assets.cohorts.maf import read_maf
+from pancancer_assets.cohorts.mutations.maf import read_maf
+from pancancer_assets.cohorts.pooling import load_response
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import (
     cohort,

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts.prognostic import read_prognostic_calls
+from pancancer_assets.cohorts.genes.prognostic import read_prognostic_calls
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import index, save
 

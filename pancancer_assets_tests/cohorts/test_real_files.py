@@ -5,18 +5,18 @@ import pandas as pd
 import pytest
 
 from pancancer_assets.cohorts import checks, eligibility
-from pancancer_assets.cohorts.clinical import ClinicalSheet
-from pancancer_assets.cohorts.clinical_sheets import read_clinical_sheet
-from pancancer_assets.cohorts.gene_sets import read_gmt
-from pancancer_assets.cohorts.genes import GeneIndex, read_gene_index
+from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
+from pancancer_assets.cohorts.clinical.joining import Clinical
+from pancancer_assets.cohorts.clinical.sheets import read_clinical_sheet
+from pancancer_assets.cohorts.genes.gene_sets import read_gmt
+from pancancer_assets.cohorts.genes.index import GeneIndex, read_gene_index
+from pancancer_assets.cohorts.genes.prognostic import read_prognostic_calls
 from pancancer_assets.cohorts.harmonize import read_samples
-from pancancer_assets.cohorts.joining import Clinical
-from pancancer_assets.cohorts.lines import load_mortality, load_response
-from pancancer_assets.cohorts.maf import read_maf
 from pancancer_assets.cohorts.matrices.folders import read_folder, read_sample_file
 from pancancer_assets.cohorts.matrices.read import read_matrix
-from pancancer_assets.cohorts.prognostic import read_prognostic_calls
-from pancancer_assets.cohorts.sheets import read_sheet
+from pancancer_assets.cohorts.mutations.maf import read_maf
+from pancancer_assets.cohorts.pooling import load_mortality, load_response
+from pancancer_assets.cohorts.readers.sheets import read_sheet
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.load import load_study

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pancancer_assets.cohorts import sheets
-from pancancer_assets.cohorts.cells import column_numbers
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.matrices import matrix as limits
 from pancancer_assets.cohorts.matrices import text
 from pancancer_assets.cohorts.matrices.read import read_matrix
+from pancancer_assets.cohorts.readers import sheets
+from pancancer_assets.cohorts.readers.cells import column_numbers
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import (
     assert_same,

@@ -7,7 +7,7 @@ import pytest
 
 from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.cohorts.matrices.text import read_text_matrix
-from pancancer_assets.cohorts.units import parse_unit, resolve_unit
+from pancancer_assets.cohorts.matrices.units import parse_unit, resolve_unit
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import GENES, assert_same, cohort, index, tpm, unlabelled, values
 

@@ -10,17 +10,20 @@ import dagster as dg
 import duckdb
 import pytest
 
-from pancancer_assets.defs import graph, publish, upkeep
+from pancancer_assets.defs import assemble
 from pancancer_assets.defs.assemble import definitions_for
-from pancancer_assets.defs.build import Build
 from pancancer_assets.defs.driver import Driver
 from pancancer_assets.defs.target import Target
+from pancancer_assets.engine import upkeep
+from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.catalogue import Catalogue
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.database import connect
 from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.defs import toy
 from pancancer_assets_tests.programs import made_by, published, recomputed
 
+TOY = Catalogue(toy.STEPS)
 STUDY = """\
 name: toy
 genes: sheet.csv
@@ -41,10 +44,10 @@ class Lab:
         return self.lake / "toy"
 
     def plan(self, *overrides):
-        return Build(load_study(self.study_file, overrides), self.lake)
+        return Build(load_study(self.study_file, overrides), self.lake, TOY)
 
     def run(self, *overrides, select=()):
-        return Driver(load_study(self.study_file, overrides), str(self.lake), self.instance).run(select)
+        return Driver(self.plan(*overrides), self.instance).run(select)
 
     def sql(self, query):
         with connect(self.results) as connection:
@@ -69,9 +72,8 @@ def instance():
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch, instance):
-    monkeypatch.setattr(graph, "all_steps", lambda: toy.STEPS)
-    monkeypatch.setattr(publish, "VIEWS", [])
-    page = SimpleNamespace(write_report=lambda _, __, folder: (folder / "index.html").write_text("toy"))
+    monkeypatch.setattr(assemble, "CATALOGUE", TOY)
+    page = SimpleNamespace(write_report=lambda *given: (given[-1] / "index.html").write_text("toy"))
     monkeypatch.setitem(sys.modules, "pancancer_assets.report.page", page)
     monkeypatch.setattr(toy, "trained_epochs", [])
     lab = Lab(tmp_path, instance)
@@ -91,11 +93,10 @@ def test_results_are_queryable_with_comments_and_provenance(lab):
     assert json.loads(settings)["path"]["file"] == "sheet.csv"
 
 
-def test_the_graph_loads_without_torch():
-    program = (
-        "from pancancer_assets.defs.graph import all_steps; all_steps(); import sys; print(*sys.modules)"
-    )
-    assert "torch" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+def test_the_graph_loads_without_the_slow_libraries():
+    program = "import sys, pancancer_assets.catalogue; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"torch", "matplotlib", "sklearn", "numba", "dagster"}.intersection(loaded)
 
 
 def test_a_second_run_or_a_touched_file_launches_nothing(lab):

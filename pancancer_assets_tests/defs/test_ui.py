@@ -5,10 +5,11 @@ import sys
 
 from playwright import sync_api as playwright
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.defs.assemble import definitions_for
-from pancancer_assets.defs.build import Build
 from pancancer_assets.defs.instance import open_instance
 from pancancer_assets.defs.target import Target, to_environment
+from pancancer_assets.engine.build import Build
 from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.conftest import TESTS, free_port
 from pancancer_assets_tests.defs.dagster_ui import all_partitions, ask, open_launch_dialog, runs
@@ -63,7 +64,7 @@ def test_a_partition_and_a_backfill_from_the_browser(small_study, browser, tmp_p
     command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-p", port]
 
     def stored():
-        return Build(load_study(small_study), lake).files("dann_activations")
+        return Build(load_study(small_study), lake, CATALOGUE).files("dann_activations")
 
     with (
         listening(command, port, tmp_path / "log", env=environment, cwd=TESTS.parent),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pandas as pd
 
-from pancancer_assets.defs.step import Assembled, Grid, Seed, Setting, step
+from pancancer_assets.engine.step import Assembled, Grid, Seed, Setting, step
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.declare import EPOCH, FOLD, Table, number, text
 from pancancer_assets.lake.partitions import Partitions, ResumeSlot

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake import code_version, digests
+from pancancer_assets.lake import digests
 
 
 def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path, monkeypatch):
@@ -34,26 +34,3 @@ def test_a_folder_counts_by_its_names_and_contents(tmp_path):
 def test_a_missing_input_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.tsv"):
         digests.Digests(tmp_path).of_input(tmp_path / "absent.tsv")
-
-
-def _step():
-    from pancancer_assets.outer import work
-
-    return work()
-
-
-def test_a_code_version_follows_imports_and_nothing_else(tmp_path, monkeypatch):
-    package = tmp_path / "pancancer_assets"
-    package.mkdir()
-    monkeypatch.setattr(code_version, "PACKAGE", package)
-
-    def version(**sources):
-        for name, source in sources.items():
-            (package / f"{name}.py").write_text(source)
-        code_version._module.cache_clear()
-        return code_version.code_version([_step])
-
-    first = version(outer="from pancancer_assets import (\n    inner,\n)\n", inner="A = 1", other="B = 1")
-    assert version(other="B = 2") == first
-    assert version(inner="A = 2") != first
-    code_version._module.cache_clear()

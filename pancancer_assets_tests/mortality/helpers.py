@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cohorts.cohort import Cohort
-from pancancer_assets.defs.build import Build
+from pancancer_assets.engine.build import Build
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.mortality import PAPER, Inputs, Network, Recipe, Training
@@ -65,7 +66,7 @@ def simulated(folder, **sizes):
 
 
 def build(study_file, lake, *overrides):
-    return Build(load_study(study_file, overrides), lake)
+    return Build(load_study(study_file, overrides), lake, CATALOGUE)
 
 
 def run_line(built):

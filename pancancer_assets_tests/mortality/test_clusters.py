@@ -4,9 +4,9 @@ import pytest
 from lifelines import CoxPHFitter
 from scipy import stats
 
-from pancancer_assets.mortality.annotation import enrich_clusters, look_up_prognosis
-from pancancer_assets.mortality.cluster_genes import explain_clusters
-from pancancer_assets.mortality.cluster_survival import cluster_survival
+from pancancer_assets.mortality.subgroups.annotation import enrich_clusters, look_up_prognosis
+from pancancer_assets.mortality.subgroups.marker_genes import explain_clusters
+from pancancer_assets.mortality.subgroups.survival import cluster_survival
 from pancancer_assets.study.mortality import ClusterGenes
 from pancancer_assets_tests.mortality.helpers import toy_fold
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts import splits
+from pancancer_assets.evaluation import folds as splits
 from pancancer_assets_tests.mortality.helpers import build, simulated
 
 FITTED = [

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.mortality.network import FEATURE_LAYER
+from pancancer_assets.mortality.model.network import FEATURE_LAYER
 from pancancer_assets_tests.mortality.helpers import build, cluster_tests, headline, run_line, simulated
 
 BRIEF = ["mortality.epochs=3", "mortality.snapshots=[3]", "mortality.controls=[]"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pancancer_assets.mortality.network import FEATURE_LAYER
+from pancancer_assets.mortality.model.network import FEATURE_LAYER
 from pancancer_assets_tests.mortality.helpers import build, cluster_tests, headline, run_line, simulated
 
 pytestmark = pytest.mark.long

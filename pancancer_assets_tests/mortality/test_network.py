@@ -7,16 +7,21 @@ import torch
 from captum.attr import IntegratedGradients
 from statsmodels.duration.hazard_regression import PHReg
 
-from pancancer_assets.analysis.concordance import mean_c
-from pancancer_assets.analysis.training import Hardware
-from pancancer_assets.mortality.attributions import attribute, expected_gradients
+from pancancer_assets.methods.kernels.concordance import mean_c
+from pancancer_assets.methods.networks.training import Hardware
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.losses import CoxLoss, gene_penalty
-from pancancer_assets.mortality.network import FEATURE_LAYER, LAYERS, Dann
+from pancancer_assets.mortality.genes.attributions import attribute, expected_gradients
+from pancancer_assets.mortality.model.losses import CoxLoss, gene_penalty
+from pancancer_assets.mortality.model.network import FEATURE_LAYER, LAYERS, Dann
+from pancancer_assets.mortality.model.predictions import with_permuted_labels
+from pancancer_assets.mortality.model.selection import (
+    cox_slope,
+    latest_as_good,
+    select_epoch,
+    start_of_plateau,
+)
+from pancancer_assets.mortality.model.training import train_dann, trained
 from pancancer_assets.mortality.outcomes import Outcome
-from pancancer_assets.mortality.predictions import with_permuted_labels
-from pancancer_assets.mortality.selection import cox_slope, latest_as_good, select_epoch, start_of_plateau
-from pancancer_assets.mortality.training import train_dann, trained
 from pancancer_assets.study.mortality import PAPER, Inputs, Network, Stem
 from pancancer_assets_tests.mortality.helpers import RIGOROUS, SMALL_PAPER, toy_cohort, toy_fold
 

@@ -7,11 +7,11 @@ import pytest
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.model_file import SavedModel
-from pancancer_assets.mortality.predictions import Choice, predict_dann
-from pancancer_assets.mortality.saved import score, validate
+from pancancer_assets.mortality.model.predictions import Choice, predict_dann
+from pancancer_assets.mortality.model.training import trained
+from pancancer_assets.mortality.saved.model import SavedModel
+from pancancer_assets.mortality.saved.scoring import score, validate
 from pancancer_assets.mortality.scaling import fit_scaler
-from pancancer_assets.mortality.training import trained
 from pancancer_assets.study.mortality import Inputs
 from pancancer_assets_tests.mortality.helpers import PLANTED, RIGOROUS, toy_cohort, toy_split
 

@@ -6,12 +6,16 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
 from pancancer_assets.mortality.clinical import fit_clinical
+from pancancer_assets.mortality.genes.ranking import cox_scores
 from pancancer_assets.mortality.hazards import fit_hazards
+from pancancer_assets.mortality.model.predictions import predicted
 from pancancer_assets.mortality.outcomes import HORIZONS, Outcome
-from pancancer_assets.mortality.predictions import predicted
-from pancancer_assets.mortality.probes import effective_rank, probe_layers
-from pancancer_assets.mortality.scores import calibrate_predictions, censoring_weights, score_predictions
-from pancancer_assets.mortality.survival_genes import cox_scores
+from pancancer_assets.mortality.scores.metrics import (
+    calibrate_predictions,
+    censoring_weights,
+    score_predictions,
+)
+from pancancer_assets.mortality.tissue.probes import effective_rank, probe_layers
 from pancancer_assets_tests.mortality.helpers import toy_cohort, toy_fold
 
 COHORT = toy_cohort(600)

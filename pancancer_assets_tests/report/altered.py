@@ -1,15 +1,23 @@
 """The small study's results with some tables changed, to try odd inputs without training again."""
 
 import io
+from importlib import import_module
 
 import numpy as np
 from matplotlib.image import imread
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.lake.database import quoted
-from pancancer_assets.report.catalogue import figures_of
-from pancancer_assets.study.schema import LINES
+from pancancer_assets.report import render as rendering
 
-FIGURES = [spec for line in LINES for spec in figures_of(line)]
+FIGURES = [spec for sections in CATALOGUE.sections.values() for specs in sections.values() for spec in specs]
+DRAWINGS = {step.name.removeprefix("figure_"): step.code[-1] for step in CATALOGUE.steps}
+
+
+def render(spec, results, simulated=False):
+    module, name = DRAWINGS[spec.name]
+    return rendering.render(spec, getattr(import_module(module), name), results, simulated)
+
 
 HOSTILE = "=</script><b id=x>$\\a$'\"&\x01../{{7*7}}<!--"
 NAMES = {"cohort", "patient_id", "cancer_type", "gene", "gene_set", "pathway", "latent", "feature", "cancer"}

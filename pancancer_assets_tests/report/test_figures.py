@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import matplotlib
@@ -8,15 +6,16 @@ import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
 
-from pancancer_assets.report.catalogue.response_biology import pathway_figure
-from pancancer_assets.report.drawing.mortality_clusters import cluster_survival
-from pancancer_assets.report.drawing.survival import numbers_at_risk
-from pancancer_assets.report.drawing.violins import stretch
-from pancancer_assets.report.render import render
+from pancancer_assets.mortality.subgroups.drawing import cluster_survival
+from pancancer_assets.report.charts.survival import numbers_at_risk
+from pancancer_assets.report.charts.violins import stretch
+from pancancer_assets.response.pathways.drawing import draw_pathway
 from pancancer_assets_tests.report.altered import (
+    DRAWINGS,
     FIGURES,
     HOSTILE,
     alter,
+    render,
     replacing,
     touches_the_edge,
     with_hostile_names,
@@ -36,11 +35,6 @@ def words_of(svg):
 
 def drawn(results):
     return [BY_NAME[name] for (name,) in results.execute("SELECT name FROM figures ORDER BY 1").fetchall()]
-
-
-def test_the_catalogue_loads_without_matplotlib():
-    code = "import sys, pancancer_assets.defs.steps.report; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_only_the_optional_sweep_is_missing(results):
@@ -77,7 +71,7 @@ def test_hostile_names_stay_text_in_figures(results):
         for spec in drawn(results)
         if any(word in spec.sql for word in ("cancer_type", "gene", "pathway", "latent,"))
     ]
-    specs = list({spec.drawing: spec for spec in reversed(specs)}.values())
+    specs = list({DRAWINGS[spec.name]: spec for spec in reversed(specs)}.values())
     alter(results, with_hostile_names)
     showing = 0
     for spec in specs:
@@ -91,8 +85,8 @@ def test_hostile_names_stay_text_in_figures(results):
 def test_any_pathway_can_be_drawn_by_name(results):
     alter(results, with_hostile_names)
     (name,) = results.execute("SELECT max(pathway) FROM gene_attributions").fetchall()[0]
-    assert "Pathway activity" in words_of(render(pathway_figure(name), results).svg)
-    assert "no such pathway" in words_of(render(pathway_figure("' OR true --"), results).svg)
+    assert "Pathway activity" in words_of(draw_pathway(name, results).svg)
+    assert "no such pathway" in words_of(draw_pathway("' OR true --", results).svg)
 
 
 def test_statistics_that_could_not_be_computed_give_their_reason(results, small_build):

@@ -5,11 +5,18 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.report.explorers import maps as map_data
 from pancancer_assets.report.explorers.maps import thinned_epochs
 from pancancer_assets.report.page import write_report
-from pancancer_assets.report.render import render
-from pancancer_assets_tests.report.altered import FIGURES, HOSTILE, alter, unchanged, with_hostile_names
+from pancancer_assets_tests.report.altered import (
+    FIGURES,
+    HOSTILE,
+    alter,
+    render,
+    unchanged,
+    with_hostile_names,
+)
 
 
 def data_of(folder):
@@ -145,7 +152,7 @@ def test_the_heatmap_shows_the_patients_own_value(report, results, visit):
 
 def test_hostile_names_stay_text(results, small_build, tmp_path, visit):
     alter(results, lambda table, columns: None if table == "figures" else with_hostile_names(table, columns))
-    write_report(results, small_build.study, tmp_path)
+    write_report(results, small_build.study, CATALOGUE.sections, tmp_path)
     page = visit(tmp_path)
     assert page.locator("script").count() == 2
     assert page.locator("#pathway-browser h4").text_content().startswith(HOSTILE)
@@ -167,7 +174,7 @@ def test_hostile_names_stay_text(results, small_build, tmp_path, visit):
 def test_one_line_or_a_partial_run_gives_a_report(results, small_build, tmp_path, visit, kept, line):
     other = {"mortality": "response", "response": "mortality"}[line]
     alter(results, lambda table, _: unchanged(table) if re.match(kept, table) else None)
-    write_report(results, small_build.study.model_copy(update={other: None}), tmp_path)
+    write_report(results, small_build.study.model_copy(update={other: None}), CATALOGUE.sections, tmp_path)
     page = visit(tmp_path)
     assert (page.locator(f"#{line}").count(), page.locator(f"#{other}").count()) == (1, 0)
 
@@ -182,7 +189,7 @@ def test_thinning_keeps_the_selected_epoch(limit):
 
 def test_the_page_says_when_epochs_were_thinned(results, small_build, tmp_path, monkeypatch):
     monkeypatch.setattr(map_data, "MAX_MAP_POINTS", 1)
-    write_report(results, small_build.study, tmp_path)
+    write_report(results, small_build.study, CATALOGUE.sections, tmp_path)
     assert "it holds 1 of the" in (tmp_path / "index.html").read_text()
 
 
@@ -222,7 +229,7 @@ def test_the_page_is_under_30_mb_at_the_papers_size(results, small_build, tmp_pa
             results.execute(
                 "UPDATE redrawn SET svg = ? WHERE name = ?", [render(spec, results).svg, spec.name]
             )
-    write_report(results, small_build.study, tmp_path)
+    write_report(results, small_build.study, CATALOGUE.sections, tmp_path)
     assert (tmp_path / "index.html").stat().st_size < 30e6
     assert "Epoch 70" in (tmp_path / "figures" / "shap_maps.svg").read_text()
     tool = visit(tmp_path).locator("#mortality-maps").text_content()

@@ -4,18 +4,19 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from pancancer_assets.defs.build import Build
+from pancancer_assets.catalogue import CATALOGUE
+from pancancer_assets.engine.build import Build
 from pancancer_assets.lake.partitions import Cell
-from pancancer_assets.response.associations import associate
-from pancancer_assets.response.baselines import predict_baselines
-from pancancer_assets.response.classifiers import Classifiers, fit_classifiers, predict_held_out
-from pancancer_assets.response.clusters import cluster_fold
-from pancancer_assets.response.controls import predict_controls
+from pancancer_assets.response.baselines.markers import predict_baselines
+from pancancer_assets.response.clusters.linkage import cluster_fold
+from pancancer_assets.response.features.masks import build_masks
+from pancancer_assets.response.features.preprocessing import prepare_fold
+from pancancer_assets.response.features.profiles import Profiles
 from pancancer_assets.response.fold import FoldData, FoldLatents
-from pancancer_assets.response.masks import build_masks
-from pancancer_assets.response.preprocessing import prepare_fold
-from pancancer_assets.response.profiles import Profiles
-from pancancer_assets.response.training import Recipe
+from pancancer_assets.response.latents.associations import associate
+from pancancer_assets.response.model.classifiers import Classifiers, fit_classifiers, predict_held_out
+from pancancer_assets.response.model.controls import predict_controls
+from pancancer_assets.response.network.training import Recipe
 from pancancer_assets.study.load import load_study
 
 
@@ -60,9 +61,9 @@ def fit_fold(profiles, folds, gene_sets, line, seed=0):
 
 def built(study_file, lake, *overrides):
     """A build in which every table of the response line has been made."""
-    build = Build(load_study(study_file, overrides), lake)
+    build = Build(load_study(study_file, overrides), lake, CATALOGUE)
     for table, step in build.graph.makers.items():
-        if step.function.__module__.startswith("pancancer_assets.defs.steps.response"):
+        if step.group.startswith("response") and not step.name.startswith("figure"):
             build.ensure(step, build.graph.cells_of(table, Cell()))
     return build
 

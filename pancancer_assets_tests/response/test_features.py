@@ -7,14 +7,13 @@ import pytest
 from scipy import sparse
 from scipy.stats.mstats import winsorize
 
+from pancancer_assets.api.embedding import embed
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
-from pancancer_assets.response import markers
-from pancancer_assets.response.annotated import embed
-from pancancer_assets.response.categories import category_of
-from pancancer_assets.response.fold import mask_columns
-from pancancer_assets.response.masks import build_masks, elbow, random_masks
-from pancancer_assets.response.mutations import (
+from pancancer_assets.response.features import markers
+from pancancer_assets.response.features.categories import category_of
+from pancancer_assets.response.features.masks import build_masks, elbow, random_masks
+from pancancer_assets.response.features.mutations import (
     CHANNELS,
     Catalog,
     channel,
@@ -22,9 +21,10 @@ from pancancer_assets.response.mutations import (
     read_signatures,
     variant_scores,
 )
-from pancancer_assets.response.preprocessing import Preprocessing
-from pancancer_assets.response.profiles import Profiles
-from pancancer_assets.response.scaling import robust_moments
+from pancancer_assets.response.features.preprocessing import Preprocessing
+from pancancer_assets.response.features.profiles import Profiles
+from pancancer_assets.response.features.scaling import robust_moments
+from pancancer_assets.response.fold import mask_columns
 from pancancer_assets.study.response import PAPER, Features, Masks
 from pancancer_assets_tests.response.chain import data_of
 

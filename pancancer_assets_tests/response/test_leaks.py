@@ -8,9 +8,9 @@ import pytest
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.lake.vectors import to_matrix
-from pancancer_assets.response.preprocessing import prepare_fold
-from pancancer_assets.response.pretraining import pretrain
-from pancancer_assets.response.training import Recipe
+from pancancer_assets.response.features.preprocessing import prepare_fold
+from pancancer_assets.response.network.pretraining import pretrain
+from pancancer_assets.response.network.training import Recipe
 from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.response.chain import data_of, fit_fold, profiles_of
 

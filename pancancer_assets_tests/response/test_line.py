@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from pancancer_assets.analysis.statistics import auc
-from pancancer_assets.defs.build import Build
+from pancancer_assets.catalogue import CATALOGUE
+from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.vectors import to_matrix
+from pancancer_assets.methods.statistics import auc
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.simulate import write_simulated_study
 from pancancer_assets_tests.conftest import with_quick_settings
@@ -95,7 +96,7 @@ def test_activity_rises_with_a_pathways_genes(small_build, truth):
 
 def test_shuffled_labels_fall_to_chance(tmp_path):
     study = response_only(tmp_path, response_patients=400, response_cohorts=3, gene_sets=6, shuffle_seed=1)
-    build = Build(load_study(study), tmp_path / "lake")
+    build = Build(load_study(study), tmp_path / "lake", CATALOGUE)
     folds = [cohort.name for cohort in build.study.response.cohorts]
     patients = build.read("response_patients")
     for model in ("bdvae_prior", "bdvae_only", "bdvae_lightgbm"):
@@ -162,7 +163,7 @@ def test_pretraining_search_and_export_feed_the_same_fold(small_study, small_bui
         "response.search_trials=2",
         f"response.tensorboard={tmp_path}/logs",
     ]
-    build = Build(load_study(small_study, options), tmp_path / "lake")
+    build = Build(load_study(small_study, options), tmp_path / "lake", CATALOGUE)
     assert build.read("bdvae_pretraining", "0")["tumours"].item() == len(build.read("mortality_patients"))
     history = build.read("bdvae_history", "0").query("split == 'validation'")
     best = build.read("bdvae_search", "0")["validation_loss"].min()
@@ -178,4 +179,4 @@ def test_pretraining_search_and_export_feed_the_same_fold(small_study, small_bui
 def test_pretraining_needs_tumours(tmp_path):
     study = load_study(response_only(tmp_path, response_patients=30), ["response.pretraining.epochs=1"])
     with pytest.raises(InputError, match="give its `cohorts`"):
-        Build(study, tmp_path / "lake").read("bdvae_pretraining", "0")
+        Build(study, tmp_path / "lake", CATALOGUE).read("bdvae_pretraining", "0")

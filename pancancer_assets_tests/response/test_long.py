@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from pancancer_assets.analysis.statistics import auc, mean_by_group
-from pancancer_assets.defs.build import Build
+from pancancer_assets.catalogue import CATALOGUE
+from pancancer_assets.engine.build import Build
+from pancancer_assets.methods.statistics import auc, mean_by_group
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.simulate import write_simulated_study
 from pancancer_assets_tests.response.chain import built, headline
@@ -20,7 +21,9 @@ def test_twenty_label_permutations_find_nothing(tmp_path):
     for seed in range(20):
         study = write_simulated_study(tmp_path / str(seed), patients=0, shuffle_seed=seed)
         build = Build(
-            load_study(study, ["response.folds=2", "response.snapshots=[]"]), tmp_path / f"lake{seed}"
+            load_study(study, ["response.folds=2", "response.snapshots=[]"]),
+            tmp_path / f"lake{seed}",
+            CATALOGUE,
         )
         rows = build.read("bdvae_predictions").query("role == 'main' and scheme == 'leave_cohort_out'")
         rows = rows.merge(build.read("response_patients"))
@@ -32,7 +35,7 @@ def test_twenty_label_permutations_find_nothing(tmp_path):
 
 
 def test_planted_pathways_rank_first_in_the_demo(tmp_path):
-    build = Build(load_study(write_simulated_study(tmp_path, patients=0)), tmp_path / "lake")
+    build = Build(load_study(write_simulated_study(tmp_path, patients=0)), tmp_path / "lake", CATALOGUE)
     planted = json.loads((tmp_path / "truth.json").read_text())["response_pathways"]
     assert set(build.read("pathway_evidence").head(2)["pathway"]) == set(planted)
 
@@ -40,7 +43,10 @@ def test_planted_pathways_rank_first_in_the_demo(tmp_path):
 @pytest.fixture(scope="module")
 def three_seeds(shared_data, tmp_path_factory):
     study, lake = shared_data.parent / "studies/ici7.yaml", tmp_path_factory.mktemp("ici7")
-    return [Build(load_study(study, [f"seed={seed}", "response.controls=[]"]), lake) for seed in range(3)]
+    return [
+        Build(load_study(study, [f"seed={seed}", "response.controls=[]"]), lake, CATALOGUE)
+        for seed in range(3)
+    ]
 
 
 def test_the_default_is_calibrated_and_near_burden_in_a_left_out_cohort(three_seeds):

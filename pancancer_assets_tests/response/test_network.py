@@ -10,11 +10,11 @@ from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
 from torch.nn import functional
 
-from pancancer_assets.analysis.weights import pack_nested
-from pancancer_assets.response.attributions import attribute, mean_abs_attributions
-from pancancer_assets.response.checkpoint import Checkpoint
-from pancancer_assets.response.network import BDVAE, mmd
-from pancancer_assets.response.training import Recipe, Trainer, new_network
+from pancancer_assets.methods.networks.weights import pack_nested
+from pancancer_assets.response.network.bdvae import BDVAE, mmd
+from pancancer_assets.response.network.checkpoint import Checkpoint
+from pancancer_assets.response.network.training import Recipe, Trainer, new_network
+from pancancer_assets.response.pathways.attributions import attribute, mean_abs_attributions
 from pancancer_assets.study.response import PAPER, Network, Training
 from pancancer_assets_tests.response.chain import data_of
 

@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.eligibility import with_response
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import read_samples
-from pancancer_assets.defs.build import Build
+from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
-from pancancer_assets.response.saved import score, validate
+from pancancer_assets.response.saved.model import score, validate
 from pancancer_assets.study.load import load_study
 
 
@@ -22,7 +23,7 @@ def assert_scores_like_its_fold(build, name, lake):
     line = build.study.response
     others = line.model_copy(update={"cohorts": [cohort for cohort in line.cohorts if cohort.name != name]})
     model = (
-        Build(build.study.model_copy(update={"response": others}), lake)
+        Build(build.study.model_copy(update={"response": others}), lake, CATALOGUE)
         .read("response_model")["model"]
         .item()
     )
@@ -47,7 +48,7 @@ def samples(small_build):
 def test_a_model_trained_without_a_cohort_scores_it_as_its_fold_does(small_study, tmp_path, preset):
     small = ["response.masks.latents=60", "response.network.decoder_width=16", "response.epochs=2"]
     whole = ["response.final_test_share=0", "response.require_mutations=false"]
-    build = Build(load_study(small_study, [f"preset={preset}", *small, *whole]), tmp_path / "all")
+    build = Build(load_study(small_study, [f"preset={preset}", *small, *whole]), tmp_path / "all", CATALOGUE)
     assert_scores_like_its_fold(build, "simulated_trial_2", tmp_path / "without")
 
 

@@ -9,14 +9,14 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import adjusted_rand_score, average_precision_score, brier_score_loss, roc_auc_score
 
-from pancancer_assets.response.associations import enrichment
-from pancancer_assets.response.boosting import Trees
-from pancancer_assets.response.clusters import assign, link, unit_profiles
-from pancancer_assets.response.evidence import FoldSpace, weigh_pathways
+from pancancer_assets.response.clusters.linkage import assign, link, unit_profiles
+from pancancer_assets.response.clusters.survival import cluster_survival, discordant, endpoints
 from pancancer_assets.response.fold import FoldLatents, FoldPatients
-from pancancer_assets.response.linear import fit_corrected, fit_markers, inner_splits
-from pancancer_assets.response.separation import separation
-from pancancer_assets.response.survival import cluster_survival, discordant, endpoints
+from pancancer_assets.response.latents.associations import enrichment
+from pancancer_assets.response.latents.separation import separation
+from pancancer_assets.response.model.boosting import Trees
+from pancancer_assets.response.model.markers_with_latents import fit_corrected, fit_markers, inner_splits
+from pancancer_assets.response.pathways.evidence import FoldSpace, weigh_pathways
 from pancancer_assets.study.response import Boosting, Clusters
 from pancancer_assets_tests.response.chain import headline
 

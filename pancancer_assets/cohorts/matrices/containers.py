@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pancancer_assets.cohorts.cells import examples, name_key
-from pancancer_assets.cohorts.files import reading
-from pancancer_assets.cohorts.genes import ID_COLUMNS, SYMBOL_COLUMNS
+from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
 from pancancer_assets.cohorts.matrices.layout import Layout, split_columns
 from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size, row_blocks
-from pancancer_assets.cohorts.sheets import HEAD_ROWS, best_sheet, frame_as_sheet
+from pancancer_assets.cohorts.readers.cells import examples, name_key
+from pancancer_assets.cohorts.readers.files import reading
+from pancancer_assets.cohorts.readers.sheets import HEAD_ROWS, best_sheet, frame_as_sheet
 from pancancer_assets.errors import InputError
 
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from pancancer_assets.cohorts.cells import examples, name_key
-from pancancer_assets.cohorts.files import decode, open_bytes, plain_name, reading
+from pancancer_assets.cohorts.clinical.vocabulary import COLUMN_NAMES
 from pancancer_assets.cohorts.matrices.matrix import Matrix, require_size
-from pancancer_assets.cohorts.sheets import read_sheet, require_column
-from pancancer_assets.cohorts.vocabulary import COLUMN_NAMES
+from pancancer_assets.cohorts.readers.cells import examples, name_key
+from pancancer_assets.cohorts.readers.files import decode, open_bytes, plain_name, reading
+from pancancer_assets.cohorts.readers.sheets import read_sheet, require_column
 from pancancer_assets.errors import InputError
 
 MAX_SAMPLE_BYTES = 64 * 2**20

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.cells import decimal_mark, is_gap, is_number, name_key, to_numbers
-from pancancer_assets.cohorts.genes import ID_COLUMNS, SYMBOL_COLUMNS
+from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
 from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size
-from pancancer_assets.cohorts.sheets import Row, is_note
+from pancancer_assets.cohorts.readers.cells import decimal_mark, is_gap, is_number, name_key, to_numbers
+from pancancer_assets.cohorts.readers.sheets import Row, is_note
 from pancancer_assets.errors import InputError
 
 _IDS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "description", "sample", "sample_id", "patient", "patient_id"}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pancancer_assets.cohorts.barcodes import id_key, tcga_patient
-from pancancer_assets.cohorts.cells import name_key
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.clinical.barcodes import id_key, tcga_patient
+from pancancer_assets.cohorts.genes.index import GeneIndex
+from pancancer_assets.cohorts.readers.cells import name_key
 from pancancer_assets.errors import InputError
 
 MAX_LABELS = 500_000

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.files import reading
 from pancancer_assets.cohorts.matrices.matrix import Matrix, require_size
-from pancancer_assets.cohorts.sheets import frame_as_sheet
+from pancancer_assets.cohorts.readers.files import reading
+from pancancer_assets.cohorts.readers.sheets import frame_as_sheet
 from pancancer_assets.errors import InputError
 
 

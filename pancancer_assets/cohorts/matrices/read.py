@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from pancancer_assets.cohorts.files import extension
-from pancancer_assets.cohorts.genes import GeneIndex
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.matrices import containers
 from pancancer_assets.cohorts.matrices.matrix import Matrix
 from pancancer_assets.cohorts.matrices.text import read_text_matrix
-from pancancer_assets.cohorts.sheets import PARQUET, WORKBOOKS
+from pancancer_assets.cohorts.readers.files import extension
+from pancancer_assets.cohorts.readers.sheets import PARQUET, WORKBOOKS
 from pancancer_assets.errors import InputError
 
 _READERS = {

@@ -17,16 +17,16 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from pancancer_assets.cohorts.files import (
+from pancancer_assets.cohorts.matrices.layout import GCT_HEAD_ROWS, Block, Layout
+from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size
+from pancancer_assets.cohorts.readers.files import (
     MAX_LINE_BYTES,
     decode,
     open_bytes,
     open_with_position,
     require_text,
 )
-from pancancer_assets.cohorts.matrices.layout import GCT_HEAD_ROWS, Block, Layout
-from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size
-from pancancer_assets.cohorts.sheets import HEAD_ROWS, find_delimiter, split_rows
+from pancancer_assets.cohorts.readers.sheets import HEAD_ROWS, find_delimiter, split_rows
 from pancancer_assets.errors import InputError
 
 BLOCK_BYTES = 4 * 2**20

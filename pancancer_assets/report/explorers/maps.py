@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.report.catalogue.mortality_network import VITAL_STATUS
 from pancancer_assets.report.explorers.patients import PLACED, RESPONSE_FACTS, describe, response_patients
 from pancancer_assets.report.packing import pack_map
 from pancancer_assets.report.published import Published
+from pancancer_assets.report.queries import VITAL_STATUS
 from pancancer_assets.report.wording import LAYERS
 
 MAX_MAP_POINTS = 1_400_000

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.report.catalogue.response_biology import GENE_TURNS, HEATMAP_GENES
 from pancancer_assets.report.explorers.patients import RESPONSE_FACTS, describe, response_patients
 from pancancer_assets.report.packing import evenly_spaced, pack_map, pack_scores
 from pancancer_assets.report.published import Published
+from pancancer_assets.report.queries import GENE_TURNS, HEATMAP_GENES
 from pancancer_assets.report.wording import minus_log10, sentence
 
 MAX_PATHWAY_SCORES = 4_000_000

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from pancancer_assets.report.catalogue.response_model import OUTCOME
 from pancancer_assets.report.colours import palette
 from pancancer_assets.report.published import Published
+from pancancer_assets.report.queries import OUTCOME
 
 # Patients are drawn in order, so a hashed order keeps one cohort or type from covering the others.
 PLACED = "row_number() OVER (ORDER BY md5(patient_id), cohort) - 1 AS place"

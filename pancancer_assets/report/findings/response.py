@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from pancancer_assets.report.catalogue.response_model import HEADLINE_SCHEME
 from pancancer_assets.report.findings import common
 from pancancer_assets.report.findings.common import Finding, Verdict, lead_of, score_of
 from pancancer_assets.report.published import Published
+from pancancer_assets.report.queries import HEADLINE_SCHEME
 from pancancer_assets.report.wording import (
     SCHEMES,
     SIGNIFICANT,

@@ -1,1 +1,0 @@
-"""What both lines use: training, attribution, manifolds, clustering and statistics."""

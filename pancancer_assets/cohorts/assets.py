@@ -1,0 +1,138 @@
+"""From the study's files to harmonized tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+
+from pancancer_assets.cohorts.cohort import Cohort
+from pancancer_assets.cohorts.tables import (
+    EXCLUSIONS,
+    GENE_INDEX,
+    MORTALITY,
+    PROGNOSTIC_CALLS,
+    RESPONSE,
+    RESPONSE_VARIANTS,
+    LineTables,
+)
+from pancancer_assets.engine.step import Assembled, Setting, step
+from pancancer_assets.lake.declare import Table
+from pancancer_assets.study.cohort import CohortFiles
+from pancancer_assets.study.schema import Study
+
+MORTALITY_COHORT = Assembled(Cohort.from_tables, MORTALITY.patients, MORTALITY.genes, MORTALITY.expression)
+MortalityCohort = Annotated[Cohort, MORTALITY_COHORT]
+ResponseCohort = Annotated[
+    Cohort, Assembled(Cohort.from_tables, RESPONSE.patients, RESPONSE.genes, RESPONSE.expression)
+]
+
+Frames = tuple[pd.DataFrame, ...]
+_RESPONSE_COLLECTIONS = (
+    "gene_sets",
+    "tissue_gene_sets",
+    "cancer_gene_sets",
+    "oncogenic_pathways",
+    "drug_categories",
+)
+
+
+def _cohort_tables(line: LineTables) -> tuple[Table, ...]:
+    return line.patients, line.genes, line.expression, line.exclusions, line.units, line.cohort_checks
+
+
+def _response_collections(study: Study) -> dict[str, list[Path]]:
+    given = {key: getattr(study.response, key) for key in _RESPONSE_COLLECTIONS}
+    return {key: paths if isinstance(paths, list) else [paths] for key, paths in given.items() if paths}
+
+
+@step(GENE_INDEX, group="inputs")
+def gene_index(
+    hgnc: Annotated[Path | None, Setting("genes")], lengths: Annotated[Path | None, Setting("gene_lengths")]
+) -> pd.DataFrame:
+    from pancancer_assets.cohorts.genes.index import read_gene_index
+
+    return read_gene_index(hgnc, lengths)
+
+
+@step(*_cohort_tables(MORTALITY), group="mortality_inputs")
+def mortality_cohort(
+    gene_index: pd.DataFrame, cohorts: Annotated[list[CohortFiles], Setting("mortality.cohorts")]
+) -> Frames:
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+    from pancancer_assets.cohorts.pooling import load_mortality
+
+    return load_mortality(cohorts, GeneIndex.from_table(gene_index)).tables()
+
+
+@step(*_cohort_tables(RESPONSE), RESPONSE_VARIANTS, group="response_inputs")
+def response_cohort(
+    gene_index: pd.DataFrame,
+    cohorts: Annotated[list[CohortFiles], Setting("response.cohorts")],
+    responders: Annotated[list[str], Setting("response.responders")],
+    require_mutations: Annotated[bool, Setting("response.require_mutations")],
+) -> Frames:
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+    from pancancer_assets.cohorts.pooling import load_response
+
+    line = load_response(cohorts, GeneIndex.from_table(gene_index), responders, require_mutations)
+    return *line.tables(), line.variants
+
+
+@step(MORTALITY.gene_sets, group="mortality_inputs")
+def mortality_gene_sets(
+    gene_index: pd.DataFrame, paths: Annotated[list[Path], Setting("mortality.gene_sets")]
+) -> pd.DataFrame:
+    from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+
+    return read_gene_sets({"gene_sets": paths}, GeneIndex.from_table(gene_index))
+
+
+@step(RESPONSE.gene_sets, group="response_inputs")
+def response_gene_sets(
+    gene_index: pd.DataFrame, collections: Annotated[dict[str, list[Path]], Setting(_response_collections)]
+) -> pd.DataFrame:
+    from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+
+    return read_gene_sets(collections, GeneIndex.from_table(gene_index))
+
+
+@step(MORTALITY.coverage, MORTALITY.checks, group="mortality_inputs")
+def mortality_checks(
+    cohort: MortalityCohort, mortality_gene_sets: pd.DataFrame, mortality_cohort_checks: pd.DataFrame
+) -> Frames:
+    from pancancer_assets.cohorts.checks import check_coverage
+
+    return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks)
+
+
+@step(RESPONSE.coverage, RESPONSE.checks, group="response_inputs")
+def response_checks(
+    cohort: ResponseCohort, response_gene_sets: pd.DataFrame, response_cohort_checks: pd.DataFrame
+) -> Frames:
+    from pancancer_assets.cohorts.checks import check_coverage
+
+    return check_coverage(cohort, response_gene_sets, response_cohort_checks)
+
+
+@step(
+    PROGNOSTIC_CALLS,
+    group="mortality_inputs",
+    when=lambda study: study.mortality and study.mortality.prognostic_genes,
+)
+def prognostic_calls(
+    gene_index: pd.DataFrame, path: Annotated[Path, Setting("mortality.prognostic_genes")]
+) -> pd.DataFrame:
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+    from pancancer_assets.cohorts.genes.prognostic import read_prognostic_calls
+
+    return read_prognostic_calls(path, GeneIndex.from_table(gene_index))
+
+
+@step(EXCLUSIONS, group="inputs")
+def exclusions(
+    mortality_exclusions: pd.DataFrame | None, response_exclusions: pd.DataFrame | None
+) -> pd.DataFrame:
+    lines = {"mortality": mortality_exclusions, "response": response_exclusions}
+    return pd.concat([rows.assign(line=line) for line, rows in lines.items() if rows is not None])

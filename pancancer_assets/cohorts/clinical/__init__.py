@@ -1,0 +1,1 @@
+"""Clinical tables: their columns, labels and ids."""

@@ -1,0 +1,191 @@
+"""The ways in which clinical tables name their columns and spell their values."""
+
+import re
+
+from pancancer_assets.cohorts.readers.cells import fold, name_key
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+def _times(*stems: str) -> tuple[str, ...]:
+    units = [f"{prefix}{unit}" for prefix in ("", "time_", "in_") for unit in DAYS_IN]
+    return tuple(f"{stem}_{ending}" for stem in stems for ending in ("time", *units))
+
+
+def _events(*stems: str) -> tuple[str, ...]:
+    return tuple(f"{stem}_{ending}" for stem in stems for ending in ("event", "status"))
+
+
+COLUMN_NAMES: dict[str, tuple[str, ...]] = {
+    "patient": _names(
+        "patient patient_id patientid patient_identifier bcr_patient_barcode patient_barcode "
+        "cases_submitter_id case_submitter_id submitter_id case_id case subject_id subject participant_id "
+        "donor_id"
+    ),
+    "sample": _names(
+        "sample sample_id sampleid sample_identifier sample_barcode sample_name tumor_sample_barcode "
+        "sample_title"
+    ),
+    "cancer_type": _names(
+        "cancer_type_abbreviation cancer_type_acronym cancer_type cancertype project_project_id project_id "
+        "project_id_project tumor_type tumour_type cancer primary_disease"
+    ),
+    "age": _names(
+        "age age_years age_yrs age_at_initial_pathologic_diagnosis demographic_age_at_index age_at_index "
+        "age_at_index_demographic age_at_diagnosis diagnoses_age_at_diagnosis diagnosis_age"
+    ),
+    "sex": _names(
+        "sex sex_at_birth demographic_sex_at_birth sex_at_birth_demographic gender demographic_gender "
+        "gender_demographic"
+    ),
+    "stage": _names(
+        "stage ajcc_pathologic_tumor_stage ajcc_pathologic_stage diagnoses_ajcc_pathologic_stage "
+        "ajcc_pathologic_stage_diagnoses pathologic_stage tumor_stage tumour_stage clinical_stage "
+        "diagnoses_ajcc_clinical_stage figo_stage diagnoses_figo_stage"
+    ),
+    "sample_type": _names("tissue_type sample_type sample_type_samples tumor_descriptor"),
+    "timepoint": _names(
+        "timepoint time_point sample_treatment biopsy_time biopsy_context visit_pre_or_on_treatment"
+    ),
+    "time_unit": _names("time_unit"),
+    "os_time": (*_times("os", "overall_survival", "survival"), "overall_survival"),
+    "os_event": _events("os", "overall_survival", "survival")
+    + _names("vital_status demographic_vital_status vital_status_demographic vital dead death"),
+    "death_time": _names("days_to_death demographic_days_to_death days_to_death_demographic death_days_to"),
+    "contact_time": _names(
+        "days_to_last_follow_up diagnoses_days_to_last_follow_up days_to_last_follow_up_diagnoses "
+        "follow_ups_days_to_follow_up days_to_follow_up days_to_last_followup days_last_followup "
+        "last_contact_days_to days_to_contact days_to_last_contact"
+    ),
+    "pfi_time": _times("pfi"),
+    "pfi_event": _events("pfi"),
+    "pfs_time": (*_times("pfs", "progression_free_survival"), "progression_free_survival"),
+    "pfs_event": _events("pfs", "progression_free_survival"),
+    "response": _names(
+        "response recist irrecist best_response best_overall_response bor br anti_pd_1_response responder "
+        "durable_clinical_benefit dcb"
+    ),
+    "therapy": _names("therapy ici_rx io_therapy treatment drug"),
+    "tmb": _names("tmb tmb_nonsynonymous mutation_burden tumor_mutational_burden mutation_count"),
+    "has_mutations": _names("has_mutations sequenced wes"),
+}
+"""For each standard column, the name keys that mean it, the most trusted first."""
+
+_YES, _NO = "1|true|yes|y|t", "0|false|no|n|f"
+_DEAD, _ALIVE = "dead|deceased|died|death|expired", "alive|living"
+_EVENT = f"{_DEAD}|event|progress(ed|ion)|recurred(_progressed)?|relapsed?"
+_NO_EVENT = f"{_ALIVE}|censored|censor|no_event|not_progressed|no_progression|(disease|progression)_?free"
+_RESPONSES = {
+    "CR": "i?r?cr|complete_(response|remission|responder)(_response)?",
+    "PR": "i?r?pr|partial_(response|remission|responder)(_response)?",
+    "SD": "i?r?sd|stable(_disease)?",
+    "PD": "(ir|i[cu])?pd|(clinical_|radiographic_)?progressive(_disease)?|(disease_)?progression",
+    "MR": "mr|mixed(_response)?",
+    "CR/PR": "cr_?pr|pr_?cr",
+    "SD/PD": "sd_?pd|pd_?sd",
+    "R": f"r|respon(der|se|ded)s?|{_YES}",
+    "NR": f"nr|no[nt]?_?respon(der|se|ded)s?|{_NO}",
+    "DCB": "d?cb|(durable_)?(clinical_)?benefit",
+    "NDB": "ndb|nd?cb|no_(durable_)?(clinical_)?benefit",
+    "NE": "ne|x|unk|not_(evaluable|assessed|done)|(un|non_?)evaluable",
+}
+_DRUG_TARGETS = {
+    "anti-PD-1": r"pembro|nivo|cemipli|dostarli|tislelizu|toripali|keytruda|opdivo|mk_?3475|pd_?1",
+    "anti-PD-L1": r"atezo|durva|avelumab|tecentriq|imfinzi|bavencio|mpdl3280|pd_?l1",
+    "anti-CTLA-4": r"(?<![a-z])ipi|tremelimumab|yervoy|ctla_?4",
+}
+
+
+def _word(cell: str) -> str:
+    return name_key(re.sub(r"^(\d+)[.,]0+$", r"\1", cell))
+
+
+def event_of(cell: str) -> float | None:
+    """1 for an event or a yes and 0 for none. cBioPortal's `1:DECEASED` is read by its digit."""
+    word = _word(re.sub(r"^([01]):.*", r"\1", cell))
+    if re.fullmatch(f"{_YES}|{_EVENT}", word):
+        return 1.0
+    return 0.0 if re.fullmatch(f"{_NO}|{_NO_EVENT}", word) else None
+
+
+def is_vital_status(cell: str) -> bool:
+    return bool(re.fullmatch(f"{_DEAD}|{_ALIVE}", _word(cell)))
+
+
+def same_value(cell: str, wanted: str) -> bool:
+    """Whether a cell is the value that a study file names. YAML reads `yes` and `on` as True."""
+    if wanted in ("True", "False"):
+        return bool(re.fullmatch("true|yes|on" if wanted == "True" else "false|no|off", _word(cell)))
+    return re.sub(r"\.0+$", "", fold(cell)) == re.sub(r"\.0+$", "", fold(wanted.strip()))
+
+
+def response_of(cell: str) -> str | None:
+    word = _word(re.sub(r"\s*\(\w+\)$", "", cell))
+    return next((name for name, spellings in _RESPONSES.items() if re.fullmatch(spellings, word)), None)
+
+
+def responder_of(response: str, responders: list[str]) -> float | None:
+    """1, 0, or None where the category does not say. A mixed response counts only if it is listed."""
+    if response in ("R", "DCB", "NR", "NDB"):
+        return float(response in ("R", "DCB"))
+    verdicts = {category in responders for category in response.split("/")}
+    if len(verdicts) > 1 or (response in ("MR", "NE") and response not in responders):
+        return None
+    return float(verdicts.pop())
+
+
+def sex_of(cell: str) -> str | None:
+    return {
+        "f": "female",
+        "female": "female",
+        "woman": "female",
+        "m": "male",
+        "male": "male",
+        "man": "male",
+    }.get(_word(cell))
+
+
+def stage_of(cell: str) -> str | None:
+    found = re.fullmatch(r"(?:stage_?)?(iv|i{1,3}|[1-4])_?(?:[a-ds]\d?)?", _word(cell))
+    return found and {"1": "I", "2": "II", "3": "III", "4": "IV"}.get(found[1], found[1].upper())
+
+
+def drug_class_of(therapy: str) -> str:
+    targets = [name for name, drugs in _DRUG_TARGETS.items() if re.search(drugs, name_key(therapy))]
+    if len(targets) > 1:
+        return "combination" if "anti-CTLA-4" in targets else "unknown"
+    return targets[0] if targets else "unknown"
+
+
+def is_untreated(therapy: str) -> bool:
+    return bool(re.fullmatch("none(_ici_rx)?|untreated|no_treatment|placebo", name_key(therapy)))
+
+
+def is_on_treatment(timepoint: str) -> bool | None:
+    word = name_key(timepoint)
+    if re.match("pre|base|before|screen|untreated|(treatment_)?naive|bl$|(day|week|[dwt])?_?0$", word):
+        return False
+    return True if re.match("on|post|during|after|edt|(at_)?progress|relapse", word) else None
+
+
+def is_normal(sample_type: str) -> bool:
+    return bool(re.search("normal|control|healthy|adjacent|non_?tumou?r|^n$", name_key(sample_type)))
+
+
+def is_sample_type(cell: str) -> bool:
+    return is_normal(cell) or bool(
+        re.fullmatch(r"((primary|metasta\w+|recurren\w+|tumou?r|t)_?)+", name_key(cell))
+    )
+
+
+def time_unit_of(text: str) -> str | None:
+    """The unit that a column's name, or a cell of a `time_unit` column, states."""
+    spellings = {"days": "d|days?", "weeks": "wks?|weeks?", "months": "mos?|months?", "years": "yrs?|years?"}
+    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text)).split("_")
+    return next(
+        (unit for unit, forms in spellings.items() if any(re.fullmatch(forms, w) for w in words)), None
+    )

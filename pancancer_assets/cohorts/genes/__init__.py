@@ -1,0 +1,1 @@
+"""Gene ids, gene sets and what is known of genes."""

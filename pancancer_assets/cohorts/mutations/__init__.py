@@ -1,0 +1,1 @@
+"""Somatic variant calls."""

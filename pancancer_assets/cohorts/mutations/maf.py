@@ -1,0 +1,177 @@
+"""Read a MAF, and add CADD scores and sequence context to its variants."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pancancer_assets.cohorts.genes.index import GeneIndex
+from pancancer_assets.cohorts.readers.cells import column_numbers, examples, name_key, without_gaps
+from pancancer_assets.cohorts.readers.files import extension, read_lines, reading
+from pancancer_assets.cohorts.readers.sheets import WORKBOOKS, find_column, read_sheet, require_column
+from pancancer_assets.errors import InputError
+
+MAX_MAF_BYTES = 4 * 2**30
+NON_SILENT = {
+    "Missense_Mutation": "missense(_variant|_mutation)?|nonsynonymous_snv",
+    "Nonsense_Mutation": "nonsense(_mutation)?|stop_?gain(ed)?",
+    "Nonstop_Mutation": "nonstop(_mutation)?|stop_?los[ts]",
+    "Frame_Shift_Del": "frame_?shift_del(etion)?",
+    "Frame_Shift_Ins": "frame_?shift_ins(ertion)?",
+    "Frame_Shift": "frame_?shift(_variant)?",
+    "In_Frame_Del": "(in_?frame|nonframeshift)_del(etion)?",
+    "In_Frame_Ins": "(in_?frame|nonframeshift)_ins(ertion)?",
+    "Splice_Site": "splice_site|splicing|splice_(acceptor|donor)_variant",
+    "Translation_Start_Site": "translation_start_site|start_lost|start_codon_(snp|del|ins)",
+}
+_COLUMNS = {
+    "barcode": ("tumor_sample_barcode", "sample_id", "sample"),
+    "gene": ("hugo_symbol", "gene", "symbol"),
+    "variant_class": ("variant_classification",),
+    "chromosome": ("chromosome", "chrom", "chr"),
+    "position": ("start_position", "start", "pos"),
+    "ref": ("reference_allele", "ref"),
+    "alt": ("tumor_seq_allele2", "alt"),
+    "other_alt": ("tumor_seq_allele1",),
+    "context": ("context", "ref_context"),
+    "cadd_phred": ("cadd_phred",),
+    "build": ("ncbi_build",),
+    "status": ("mutation_status",),
+}
+_REQUIRED = ("barcode", "gene", "variant_class")
+LOCUS = ["chromosome", "position", "ref", "alt"]
+
+
+def read_maf(path: Path, index: GeneIndex) -> pd.DataFrame:
+    """A row per somatic variant and `barcode`. A variant outside any gene has no `gene`."""
+    known = {key for keys in _COLUMNS.values() for key in keys}
+    sheet = read_sheet(path, known, only_known=True, max_bytes=MAX_MAF_BYTES)
+    maf = pd.DataFrame(index=sheet.index)
+    for name, keys in _COLUMNS.items():
+        cells = (require_column if name in _REQUIRED else find_column)(sheet, keys, path)
+        maf[name] = "" if cells is None else cells
+    maf = maf[~maf["status"].str.lower().isin(["germline", "wildtype"]) & (maf["barcode"] != "")]
+    if maf.empty:
+        raise InputError(f"{path}: has no somatic variant with a `Tumor_Sample_Barcode`.")
+    for name in ("ref", "alt", "other_alt"):
+        maf[name] = maf[name].str.upper().where(maf[name].str.fullmatch("[ACGTNacgtn]+|-"))
+    maf["alt"] = maf["alt"].mask(maf["alt"].isna() | (maf["alt"] == maf["ref"]), maf["other_alt"])
+    maf["gene"] = without_gaps(pd.Series(index.symbols(maf["gene"]), maf.index, object))
+    maf["variant_class"] = maf["variant_class"].map(
+        {cell: _class_of(cell) for cell in maf["variant_class"].unique()}
+    )
+    maf["non_silent"] = maf["variant_class"].isin(NON_SILENT)
+    if len(maf) > 20 and not maf["non_silent"].any():
+        raise InputError(
+            f"{path}: no variant class is known to change a protein ({examples(maf['variant_class'])}). "
+            "Use the MAF's terms, such as Missense_Mutation."
+        )
+    maf["chromosome"] = _chromosomes(maf["chromosome"])
+    for name in ("position", "cadd_phred"):
+        maf[name] = column_numbers(maf[name], path)
+    maf["context"] = [
+        _three_bases(*cells) for cells in zip(maf["context"], maf["ref"], maf["alt"], strict=True)
+    ]
+    # A variant listed once for each transcript is one variant, where a position shows that.
+    maf = maf.sort_values(
+        ["barcode", *LOCUS, "non_silent", "gene", "variant_class"], ascending=[*[True] * 5, False, True, True]
+    )
+    repeats = maf.duplicated(["barcode", "gene", *LOCUS]) & maf["position"].notna()
+    return maf[~repeats].drop(columns=["other_alt", "status"]).reset_index(drop=True)
+
+
+def _class_of(cell: str) -> str:
+    word = name_key(re.split("[&,]", cell)[0])
+    if re.fullmatch("silent|synonymous(_variant|_snv)?", word):
+        return "Silent"
+    return next((name for name, spellings in NON_SILENT.items() if re.fullmatch(spellings, word)), cell)
+
+
+def _chromosomes(cells: pd.Series) -> pd.Series:
+    names = cells.str.upper().str.removeprefix("CHR").str.removesuffix(".0")
+    return without_gaps(names.replace({"23": "X", "24": "Y", "M": "MT"}))
+
+
+def _is_single_base(ref: object, alt: object) -> bool:
+    return ref != alt and {ref, alt} <= set("ACGT")
+
+
+def _three_bases(context: str, ref: object, alt: object) -> str | None:
+    middle = len(context) // 2
+    bases = context[middle - 1 : middle + 2].upper()
+    centred = len(context) % 2 and re.fullmatch("[ACGT]{3}", bases) and bases[1] == ref
+    return bases if centred and _is_single_base(ref, alt) else None
+
+
+def _build_in(text: str) -> str | None:
+    found = re.search(r"(?:GRCh|hg|^)(19|37|38)", text, re.IGNORECASE)
+    return found and ("GRCh38" if found[1] == "38" else "GRCh37")
+
+
+def read_cadd(path: Path) -> pd.DataFrame:
+    """The highest PHRED score of each variant, with indels written as a MAF writes them."""
+    keys = {"chromosome": "chrom", "position": "pos", "ref": "ref", "alt": "alt", "cadd_phred": "phred"}
+    sheet = read_sheet(path, keys.values(), only_known=True, max_bytes=MAX_MAF_BYTES)
+    cadd = pd.DataFrame({name: require_column(sheet, [key], path) for name, key in keys.items()})
+    cadd["chromosome"] = _chromosomes(cadd["chromosome"])
+    for name in ("position", "cadd_phred"):
+        cadd[name] = column_numbers(cadd[name], path)
+    pairs = list(zip(cadd["ref"].str.upper(), cadd["alt"].str.upper(), strict=True))
+    shared = np.array([_shared_start(*pair) for pair in pairs])
+    for side, name in enumerate(("ref", "alt")):
+        cadd[name] = [pair[side][count:] or "-" for pair, count in zip(pairs, shared, strict=True)]
+    # A MAF starts a deletion at its first lost base, and an insertion at the base before it.
+    cadd["position"] += shared - (cadd["ref"] == "-")
+    return cadd.groupby(LOCUS, as_index=False)["cadd_phred"].max()
+
+
+def _shared_start(ref: str, alt: str) -> int:
+    return next(
+        (at for at, (a, b) in enumerate(zip(ref, alt, strict=False)) if a != b), min(len(ref), len(alt))
+    )
+
+
+def with_cadd(maf: pd.DataFrame, path: Path) -> pd.DataFrame:
+    cadd = read_cadd(path)
+    builds = {_build_in(cell) for cell in maf["build"].unique()} - {None}
+    build = _build_in(next(read_lines(path, MAX_MAF_BYTES))) if extension(path) not in WORKBOOKS else None
+    if build and builds and builds != {build}:
+        raise InputError(
+            f"{path}: scored on {build}, but the MAF is on another build. Score it on the MAF's."
+        )
+    loci = maf[LOCUS].astype(cadd[LOCUS].dtypes)
+    scores = loci.merge(cadd, how="left", on=LOCUS)["cadd_phred"].set_axis(maf.index)
+    if scores.isna().all():
+        raise InputError(
+            f"{path}: scores none of the MAF's variants. Both need the same positions and alleles."
+        )
+    return maf.assign(cadd_phred=scores.fillna(maf["cadd_phred"]))
+
+
+def with_genome_context(maf: pd.DataFrame, path: Path) -> pd.DataFrame:
+    import pyfaidx
+
+    single = [_is_single_base(*alleles) for alleles in zip(maf["ref"], maf["alt"], strict=True)]
+    wanted = maf[np.array(single, bool) & maf["context"].isna() & (maf["position"] > 1)]
+    errors = (pyfaidx.FastaIndexingError, pyfaidx.FetchError, ImportError, NotImplementedError, ValueError)
+    with reading(path, *errors), tempfile.TemporaryDirectory() as scratch:
+        # A missing index is built aside, since the genome's folder is not ours to write to.
+        index = Path(f"{path}.fai") if Path(f"{path}.fai").exists() else Path(scratch, "genome.fai")
+        with pyfaidx.Fasta(str(path), indexname=str(index), as_raw=True, rebuild=False) as genome:
+            names = list(genome.keys())
+            records = dict(zip(_chromosomes(pd.Series(names, dtype=object)), names, strict=True))
+            found = [
+                _three_bases(genome[records[chromosome]][int(start) - 2 : int(start) + 1], ref, alt)
+                if chromosome in records and start < len(genome[records[chromosome]])
+                else None
+                for chromosome, start, ref, alt in wanted[LOCUS].itertuples(index=False)
+            ]
+    contexts = pd.Series(found, wanted.index, object)
+    if contexts.count() < 0.9 * len(contexts):
+        raise InputError(
+            f"{path}: has the MAF's reference base at only {contexts.count()} of {len(contexts)} positions. "
+            "Give the genome build that the variants were called on."
+        )
+    return maf.assign(context=maf["context"].where(maf["context"].notna(), contexts))

@@ -1,0 +1,141 @@
+"""Pool harmonized cohorts into the tables that a line starts from."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pancancer_assets.cohorts import checks, eligibility
+from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
+from pancancer_assets.cohorts.duplicates import find_twins, repeated_people
+from pancancer_assets.cohorts.genes.index import GeneIndex
+from pancancer_assets.cohorts.harmonize import Samples, gene_table, read_samples
+from pancancer_assets.cohorts.readers.cells import examples
+from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE, LineTables
+from pancancer_assets.errors import InputError
+from pancancer_assets.lake.declare import Table
+from pancancer_assets.lake.vectors import to_vectors
+from pancancer_assets.study.cohort import CohortFiles
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line's pooled patients, and the record of how they came to be."""
+
+    cohort: Cohort
+    variants: pd.DataFrame
+    exclusions: pd.DataFrame
+    units: pd.DataFrame
+    checks: pd.DataFrame
+
+    def tables(self) -> tuple[pd.DataFrame, ...]:
+        """The patients, genes, expression, exclusions, units and checks tables."""
+        expression = self.cohort.patients[PATIENT_KEY].assign(expression=to_vectors(self.cohort.expression))
+        return self.cohort.patients, self.cohort.genes, expression, self.exclusions, self.units, self.checks
+
+
+def load_mortality(cohorts: Sequence[CohortFiles], index: GeneIndex) -> Line:
+    """Patients with a cancer type and overall survival."""
+    parts = [read_samples(files, index, eligibility.with_survival, mutations=False) for files in cohorts]
+    return _assemble(parts, MORTALITY, "os_event")
+
+
+def load_response(
+    cohorts: Sequence[CohortFiles],
+    index: GeneIndex,
+    responders: Sequence[str] = eligibility.DEFAULT_RESPONDERS,
+    require_mutations: bool = False,
+) -> Line:
+    """Pre-treatment patients with a response."""
+    rule = eligibility.with_response(require_mutations)
+    return _assemble(
+        [read_samples(files, index, rule, responders=responders) for files in cohorts], RESPONSE, "responder"
+    )
+
+
+def load_unlabelled(cohorts: Sequence[CohortFiles], index: GeneIndex) -> Cohort:
+    """One tumour for each patient, with or without a clinical table."""
+    return pool(
+        [read_samples(files, index, eligibility.any_tumour, mutations=False).cohort for files in cohorts]
+    )
+
+
+def pool(cohorts: Sequence[Cohort]) -> Cohort:
+    """The cohorts one below another, over every gene that any has, with one spelling of each type."""
+    if len(cohorts) == 1:
+        return cohorts[0]
+    listed = pd.concat([cohort.genes for cohort in cohorts])
+    shared = listed["gene"][listed["gene"].duplicated()]
+    coding = listed.groupby("gene")["protein_coding"].first()
+    patients = pd.concat([cohort.patients for cohort in cohorts], ignore_index=True)
+    types = patients["cancer_type"]
+    patients["cancer_type"] = types.groupby(types.str.casefold()).transform("first")
+    values = np.full((len(patients), len(coding)), np.nan, np.float32)
+    start = 0
+    for cohort in cohorts:
+        genes = cohort.genes["gene"]
+        if not genes.isin(shared).any():
+            raise InputError(
+                f"cohort {_name(cohort)} shares no gene with the others: its ids are like {examples(genes)}. "
+                "Give HGNC's table as `genes`, so that all ids become symbols."
+            )
+        values[start : start + len(cohort.patients), coding.index.get_indexer(genes)] = cohort.expression
+        start += len(cohort.patients)
+    return Cohort(patients, gene_table(coding.index, coding.to_numpy()), values)
+
+
+def _name(cohort: Cohort) -> str:
+    return cohort.patients["cohort"][0]
+
+
+def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str) -> Line:
+    cohort = pool([part.cohort for part in parts])
+    variants = _stacked([part.variants for part in parts])
+    twins = find_twins(cohort, variants)
+    correlations = checks.profile_correlations([part.cohort for part in parts])
+    verdicts = [
+        (_name(part.cohort), check, *verdict)
+        for part in parts
+        for check, verdict in {
+            "distinct_tumours": checks.distinct_tumours(twins, cohort.patients, _name(part.cohort)),
+            "one_scale": checks.one_scale(part.scale, parts[0].scale),
+            "profile_is_typical": checks.profile_is_typical(correlations, _name(part.cohort)),
+            **_own_checks(part, outcome),
+        }.items()
+    ]
+    units = [(_name(part.cohort), part.unit, part.inferred, part.scale, part.rescaled) for part in parts]
+    repeats = repeated_people(twins, cohort.patients)
+    if len(repeats):
+        variants = variants[~np.isin(cohort.rows_of(variants), repeats.index)].reset_index(drop=True)
+        cohort = cohort.take(~cohort.patients.index.isin(repeats.index))
+    log.info("%d patients by %d genes", *cohort.expression.shape)
+    return Line(
+        replace(cohort, patients=cohort.patients[_names(tables.patients)].astype({outcome: int})),
+        variants,
+        _stacked([*(part.exclusions for part in parts), repeats]),
+        pd.DataFrame(units, columns=_names(tables.units)),
+        pd.DataFrame(verdicts, columns=_names(tables.checks)),
+    )
+
+
+def _own_checks(part: Samples, outcome: str) -> dict[str, checks.Verdict]:
+    patients = part.cohort.patients
+    return {
+        "ids_join": checks.ids_join(part.exclusions, len(patients), int(patients["has_mutations"].sum())),
+        "samples_have_signal": checks.samples_have_signal(part.cohort),
+        "sex_matches_expression": checks.sex_matches_expression(part.cohort),
+        "enough_events": checks.enough_events(patients, outcome),
+        "events_not_reversed": checks.events_not_reversed(patients),
+    }
+
+
+def _names(table: Table) -> list[str]:
+    return [column.name for column in table.columns]
+
+
+def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)

@@ -1,0 +1,1 @@
+"""Files, archives and sheets, whatever they hold."""

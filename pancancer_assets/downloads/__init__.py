@@ -1,0 +1,1 @@
+"""Public files, fetched into a cache."""

@@ -1,0 +1,154 @@
+"""Compute the partitions that a plan finds missing. Assets call this, and so can a notebook."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cache, partial
+from importlib import metadata
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pancancer_assets.engine.catalogue import Catalogue
+from pancancer_assets.engine.plan import Plan, fingerprint
+from pancancer_assets.engine.step import Assembled, Setting, Step
+from pancancer_assets.errors import InputError
+from pancancer_assets.lake.declare import Table
+from pancancer_assets.lake.parquet import checked, read_parquet, to_frame
+from pancancer_assets.lake.partitions import Cell, Partitions
+from pancancer_assets.lake.receipts import Receipt, ResumeFile, save_receipt, store_partition
+from pancancer_assets.methods.threads import scipy_on_one_thread
+from pancancer_assets.study.schema import Study
+from pancancer_assets.study.sources import download_for
+
+log = logging.getLogger(__name__)
+
+
+class Build(Plan):
+    """A plan that can act. `computed` lists what it had to compute, in order."""
+
+    def __init__(self, study: Study, lake: str | Path, catalogue: Catalogue) -> None:
+        super().__init__(study, lake, catalogue)
+        self.run_id: str | None = None
+        self.computed: list[tuple[Step, Cell]] = []
+        self._assembled: dict[Assembled, tuple[list[tuple[Cell, str]], Any]] = {}
+
+    def read(self, table: str, fold: str | None = None, epoch: int | None = None) -> pd.DataFrame:
+        """A table or some of its partitions, computed first if need be."""
+        within = Cell(fold, epoch)
+        self.ensure(self.graph.makers[table], self.graph.cells_of(table, within))
+        return self._partitions(table, [within]).read()
+
+    def ensure(self, step: Step, cells: Sequence[Cell]) -> None:
+        """Make these partitions fresh, and first whatever they read."""
+        if all(self.receipt(step, cell) for cell in cells):
+            return
+        for path in self.graph.inputs([step]):
+            if not path.exists():
+                self.download(path)
+        for name in self.graph.upstream(step):
+            needed = {upstream for cell in cells for upstream in self.graph.cells_of(name, cell)}
+            self.ensure(
+                self.graph.makers[name], [c for c in self.graph.cells_of(name, Cell()) if c in needed]
+            )
+        self.look_again()
+        missing = [cell for cell in cells if not self.receipt(step, cell)]
+        for _, together in groupby(missing, lambda cell: cell.fold if "epochs" in step.provided else cell):
+            self._compute(step, list(together))
+        self.look_again()
+
+    def download(self, path: Path, refresh: bool = False) -> None:
+        """Fetch an input that is a public source."""
+        if download := download_for(path):
+            from pancancer_assets.downloads.fetch import fetch
+
+            fetch(download, refresh=refresh)
+
+    @scipy_on_one_thread()
+    def _compute(self, step: Step, cells: list[Cell]) -> None:
+        wanted = {cell: self.ingredients(step, cell) or {} for cell in cells}
+        resume = ResumeFile(self.store, fingerprint(wanted[cells[-1]]))
+        for cell, result in self._call(step, cells, resume):
+            self._refuse_changed_inputs(step)
+            self._store(step, cell, wanted.pop(cell), result if len(step.tables) > 1 else [result])
+        if wanted:
+            raise ValueError(f"{step.name} gave nothing for {', '.join(map(str, wanted))}")
+        if "resume" in step.provided:
+            resume.clear()
+
+    def _call(self, step: Step, cells: list[Cell], resume: ResumeFile) -> Iterator[tuple[Cell, Any]]:
+        fold, epoch = cells[0]
+        log.debug("Computing %s %s", step.name, Cell(fold) if len(cells) > 1 else cells[0])
+        provided = {"fold": fold, "epoch": epoch, "epochs": [cell.epoch for cell in cells], "resume": resume}
+        arguments = {key: self.graph.settings[step][key] for key in step.settings}
+        arguments |= {key: provided[key] for key in step.provided}
+        for name, read in step.reads.items():
+            partitions = self._partitions(name, cells) if name in self.graph.makers else None
+            arguments[name] = partitions if read.lazy or partitions is None else partitions.read()
+        arguments |= {name: self._assemble(part, cells) for name, part in step.assembled.items()}
+        if "epochs" in step.provided:
+            yield from ((Cell(fold, epoch), result) for epoch, result in step.function(**arguments))
+        else:
+            yield cells[0], step.function(**arguments)
+
+    def _assemble(self, part: Table | Setting | Assembled, cells: list[Cell]) -> Any:
+        """An object of the whole study is kept while its files stay the same. A fold's is made anew."""
+        if isinstance(part, Table):
+            return self._partitions(part.name, cells).read()
+        if isinstance(part, Setting):
+            return part.of(self.study)
+        tables = [self._partitions(table.name, cells) for table in part.all_of(Table)]
+        files = [file for table in tables for file in table.files.items()]
+        kept_files, value = self._assembled.get(part, (None, None))
+        if kept_files != files:
+            value = part.function(*(self._assemble(inner, cells) for inner in part.parts))
+            if not any(cell.fold for cell, _ in files):
+                self._assembled[part] = files, value
+        return value
+
+    def _partitions(self, table: str, cells: Iterable[Cell]) -> Partitions:
+        files = {
+            at: self.store.url_of(file.name) for cell in cells for at, file in self.files(table, cell).items()
+        }
+        return Partitions(files, partial(self._read, table))
+
+    def _read(self, table: str, urls: Sequence[str], columns: Sequence[str] | None) -> pd.DataFrame:
+        if urls:
+            return read_parquet(self.store.fs, urls, columns)
+        empty = checked(self.graph.tables[table], pd.DataFrame())
+        return to_frame(empty.select(columns) if columns else empty)
+
+    def _refuse_changed_inputs(self, step: Step) -> None:
+        for path in self.graph.inputs([step]):
+            if self.store.digests.of_input(path) != self.input_digest(path):
+                raise InputError(f"{path} changed during the run. Run again once it is saved.")
+
+    def _store(
+        self, step: Step, cell: Cell, ingredients: dict[str, Any], frames: Sequence[pd.DataFrame]
+    ) -> None:
+        name = fingerprint(ingredients)
+        files = {
+            table.name: store_partition(self.store, table, cell, name, frame)
+            for table, frame in zip(step.tables, frames, strict=True)
+        }
+        receipt = Receipt(
+            step.name, name, ingredients, files, self.study.seed, packages(), self.run_id, now()
+        )
+        save_receipt(self.store, receipt)
+        self._receipts[step, cell] = receipt
+        self.computed.append((step, cell))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@cache
+def packages() -> dict[str, str]:
+    """The installed versions of pancancer and of what it depends on."""
+    required = [line for line in metadata.requires("pancancer") or [] if "extra ==" not in line]
+    names = ["pancancer", *(re.split(r"[^\w-]", line)[0] for line in required)]
+    return {name: found.version for name in names for found in metadata.distributions(name=name)}

@@ -1,0 +1,77 @@
+"""Each line's folds, and the model file that `pancancer predict` reads."""
+
+from typing import Annotated, Any
+
+import pandas as pd
+
+from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
+from pancancer_assets.engine.step import Seed, Setting, step
+from pancancer_assets.evaluation.grids import MORTALITY_FOLDS, RESPONSE_FOLDS
+from pancancer_assets.evaluation.views import VIEWS as VIEWS
+from pancancer_assets.lake import MODEL_FILE
+from pancancer_assets.lake.declare import Table, blob, text
+from pancancer_assets.study.schema import Study
+
+
+def _fold_settings(line: str) -> Setting:
+    keys = ("folds", "validation_share", "final_test_share")
+    return Setting(lambda study: {key: getattr(getattr(study, line), key) for key in keys})
+
+
+@step(MORTALITY.folds, group="mortality_inputs", over=MORTALITY_FOLDS)
+def mortality_folds(
+    mortality_patients: pd.DataFrame,
+    fold: str,
+    settings: Annotated[dict, _fold_settings("mortality")],
+    seed: Seed,
+) -> pd.DataFrame:
+    from pancancer_assets.evaluation.folds import MORTALITY_STRATA, fold_table
+
+    return fold_table(mortality_patients, fold, MORTALITY_STRATA, seed=seed, **settings)
+
+
+@step(RESPONSE.folds, group="response_inputs", over=RESPONSE_FOLDS)
+def response_folds(
+    response_patients: pd.DataFrame,
+    fold: str,
+    settings: Annotated[dict, _fold_settings("response")],
+    seed: Seed,
+) -> pd.DataFrame:
+    from pancancer_assets.evaluation.folds import RESPONSE_STRATA, fold_table
+
+    return fold_table(response_patients, fold, RESPONSE_STRATA, seed=seed, **settings)
+
+
+SAVED_MODEL = Table(
+    "saved_model",
+    f"The final models with the gene index, as saved in `{MODEL_FILE}`. It holds no patient's data.",
+    [text("study", "The study that trained them.")],
+    [blob("content", "The file that `pancancer predict` reads.")],
+    summary="SELECT study, octet_length(content) AS bytes FROM saved_model",
+    export=MODEL_FILE,
+)
+
+
+def _about(study: Study) -> dict[str, Any]:
+    responders = study.response.responders if study.response else []
+    return {"study": study.name, "simulated": study.simulated, "seed": study.seed, "responders": responders}
+
+
+@step(SAVED_MODEL, group="results")
+def saved_model(
+    gene_index: pd.DataFrame,
+    mortality_model: pd.DataFrame | None,
+    mortality_units: pd.DataFrame | None,
+    response_model: pd.DataFrame | None,
+    response_units: pd.DataFrame | None,
+    about: Annotated[dict[str, Any], Setting(_about)],
+) -> pd.DataFrame:
+    from pancancer_assets.evaluation.model_file import About, ModelFile
+
+    tables = {"mortality": (mortality_model, mortality_units), "response": (response_model, response_units)}
+    lines, scales = {}, {}
+    for line, (model, units) in tables.items():
+        if model is not None and units is not None:
+            lines[line], scales[line] = model["model"].item(), sorted(set(units["scale"]))
+    content = ModelFile(About(**about, scales=scales), gene_index, lines).to_bytes()
+    return pd.DataFrame({"study": [about["study"]], "content": [content]})

@@ -1,1 +1,0 @@
-"""Every table, declared once."""

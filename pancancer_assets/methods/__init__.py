@@ -1,0 +1,1 @@
+"""Statistics, survival analysis, maps and training, for either line."""

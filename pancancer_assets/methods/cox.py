@@ -1,0 +1,93 @@
+"""Cox models with a baseline hazard for each stratum."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+
+from pancancer_assets.methods.resampling import members
+from pancancer_assets.methods.survival import Z_95, RiskSets
+
+
+def ridge_cox(
+    x: np.ndarray,
+    time: ArrayLike,
+    event: ArrayLike,
+    penalties: Sequence[float],
+    strata: ArrayLike | None = None,
+) -> np.ndarray:
+    """A row of coefficients for each penalty. Standardize `x` first.
+
+    Each minimizes Breslow's negative log partial likelihood per patient plus `penalty / 2 * |b|^2`. L-BFGS
+    only multiplies `x` by vectors, so 40,000 genes need no more memory than `x` itself.
+    """
+    time, event = np.asarray(time, float), np.asarray(event, bool)
+    x = np.asarray(x, np.result_type(x.dtype, np.float32))
+    parts = [(rows, RiskSets(time[rows], event[rows])) for rows in members(strata, len(time))]
+
+    def objective(beta: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+        risk = (x @ beta.astype(x.dtype)).astype(float)
+        loss, residual = 0.0, np.empty(len(x))
+        for rows, sets in parts:
+            shifted = np.maximum(risk[rows] - risk[rows].max(), -500)
+            hazard = np.exp(shifted)
+            at_risk = sets.at_risk(hazard)
+            loss += sets.events @ np.log(at_risk) - shifted[event[rows]].sum()
+            residual[rows] = hazard * np.cumsum(sets.events / at_risk)[sets.step] - event[rows]
+        gradient = residual.astype(x.dtype) @ x
+        return loss / len(x) + penalty / 2 * beta @ beta, gradient / len(x) + penalty * beta
+
+    coefficients = np.zeros((len(penalties), x.shape[1]))
+    beta = np.zeros(x.shape[1])
+    options = {"maxiter": 500, "ftol": 1e-8 if x.dtype == np.float32 else 1e-12, "gtol": 1e-7}
+    for index in np.argsort(penalties)[::-1] if x.size else []:
+        beta = minimize(objective, beta, (penalties[index],), "L-BFGS-B", jac=True, options=options).x
+        coefficients[index] = beta
+    return coefficients
+
+
+def hazard_ratios(
+    covariates: pd.DataFrame, time: ArrayLike, event: ArrayLike, strata: ArrayLike | None = None
+) -> pd.DataFrame:
+    """Each numeric column's hazard ratio, adjusted for the others, with its 95% interval and Wald p.
+
+    A column that the strata and the columns before it determine is left out, so put the terms of interest
+    first. Values must not be missing: give a missing level a column of its own.
+    """
+    from lifelines import CoxPHFitter
+    from lifelines.exceptions import ConvergenceError
+
+    x = covariates.to_numpy(float)
+    result = pd.DataFrame({"term": covariates.columns}).assign(
+        hazard_ratio=np.nan, ci_low=np.nan, ci_high=np.nan, p_value=np.nan, reason=None
+    )
+    if not np.asarray(event, bool).any():
+        return result.assign(reason="no events")
+    stratum, centred = np.zeros(len(x), int), x.copy()
+    for number, rows in enumerate(members(strata, len(x))):
+        stratum[rows] = number
+        centred[rows] -= x[rows].mean(axis=0)
+    kept: list[int] = []
+    for column in range(x.shape[1]):
+        if np.linalg.matrix_rank(centred[:, [*kept, column]], tol=1e-8) > len(kept):
+            kept.append(column)
+    result["reason"] = "does not vary apart from the strata and the other terms"
+    if not kept:
+        return result
+    result.loc[kept, "reason"] = "too few events: the estimate is unbounded"
+    frame = pd.DataFrame(x[:, kept]).add_prefix("x")
+    frame = frame.assign(time=np.asarray(time, float), event=np.asarray(event, bool), stratum=stratum)
+    try:
+        # lifelines warns of a level with no events, which is reported below. The slight penalty keeps such
+        # a level from spoiling the other terms.
+        with warnings.catch_warnings(action="ignore"):
+            fit = CoxPHFitter(penalizer=1e-8).fit(frame, "time", "event", strata=["stratum"]).summary
+    except ConvergenceError:
+        return result
+    for column, (beta, error, p) in zip(kept, fit[["coef", "se(coef)", "p"]].to_numpy(), strict=True):
+        if error * x[:, column].std() < 3:
+            result.iloc[column, 1:] = [*np.exp([beta, beta - Z_95 * error, beta + Z_95 * error]), p, None]
+    return result

@@ -1,0 +1,1 @@
+"""What the two neural networks share: training, weights and attributions."""

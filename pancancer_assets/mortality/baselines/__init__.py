@@ -1,0 +1,1 @@
+"""Simple models that the network has to beat. Each file registers its own."""

@@ -1,0 +1,1 @@
+"""The network's layers, explained by SHAP values and mapped over training."""

@@ -1,0 +1,98 @@
+"""UMAPs of a fold's patients, and how well vital status and cancer type separate in them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
+from pancancer_assets.lake.vectors import to_matrix
+from pancancer_assets.methods.kernels.neighbours import nearest
+from pancancer_assets.methods.manifolds import calinski_harabasz, pca, silhouette, umap
+from pancancer_assets.mortality.fold import Fold
+from pancancer_assets.mortality.outcomes import Outcome
+from pancancer_assets.mortality.scaling import gene_means
+from pancancer_assets.study.analysis import Umap
+from pancancer_assets.study.mortality import Endpoint
+
+INPUT_COMPONENTS = 50
+_INPUT_GENES = 10_000
+_ANCHOR_GENES = 500
+_PLACING_NEIGHBOURS = 5
+
+
+def map_input(cohort: Cohort, settings: Umap, seed: int) -> pd.DataFrame:
+    """All patients' log expression. The components come from the 10,000 genes that vary most."""
+    means = np.nan_to_num(gene_means(cohort.expression, np.arange(len(cohort.patients))))
+
+    def centred(columns: np.ndarray) -> np.ndarray:
+        values = cohort.expression.take(columns, axis=1)
+        values -= means[columns]
+        return np.nan_to_num(values, copy=False)
+
+    blocks = np.array_split(np.arange(len(means)), len(means) // 1000 + 1)
+    variation = np.concatenate([np.square(centred(block)).sum(axis=0) for block in blocks])
+    kept = np.sort(np.argsort(-variation, kind="stable")[:_INPUT_GENES])
+    return with_map(
+        cohort.patients[PATIENT_KEY], umap(pca(centred(kept), INPUT_COMPONENTS, seed), settings, seed)
+    )
+
+
+def with_map(keys: pd.DataFrame, position: np.ndarray) -> pd.DataFrame:
+    return keys.assign(x=position[:, 0], y=position[:, 1])
+
+
+def anchor_of(fold: Fold, seed: int) -> np.ndarray:
+    """A fixed map of the training patients' input, which turns every epoch's map the same way up."""
+    return pca(fold.x[:, :: len(fold.genes) // _ANCHOR_GENES + 1][fold.training], 2, seed)
+
+
+def map_patients(
+    fold: Fold, values: np.ndarray, settings: Umap, seed: int, anchor: np.ndarray | None = None
+) -> np.ndarray:
+    """The training patients are laid out. The others are placed among their nearest, and move nobody."""
+    training = values[fold.training]
+    others = np.setdiff1d(np.arange(len(values)), fold.training)
+    position = np.empty((len(values), 2), np.float32)
+    position[fold.training] = laid_out = umap(training, settings, seed, anchor)
+    if len(others):
+        found, _ = nearest(training, _PLACING_NEIGHBOURS, values[others])
+        # A mean would land between islands when the neighbours are on two.
+        position[others] = np.median(laid_out[found], axis=1)
+    return position
+
+
+def separation(
+    spaces: dict[str, np.ndarray], outcome: Outcome, samples: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    """Silhouette and Calinski-Harabasz scores for each space, sample of patients, and grouping."""
+    rows: list[Sequence[object]] = []
+    for sample, members in samples.items():
+        groupings = {"vital_status": outcome.event[members], "cancer_type": outcome.types[members]}
+        for space, values in spaces.items():
+            points = values[members]
+            for grouping, labels in groupings.items():
+                scores = silhouette(points, labels), calinski_harabasz(points, labels)
+                reason = "needs two groups, with spread within them" if np.isnan(scores).any() else None
+                rows.append((sample, space, grouping, *scores, reason))
+    return pd.DataFrame(
+        rows, columns=["sample", "space", "grouping", "silhouette", "calinski_harabasz", "reason"]
+    )
+
+
+def map_attributions(
+    attributions: pd.DataFrame, patients: pd.DataFrame, endpoint: Endpoint, settings: Umap, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each method's map of one fold's attributed patients, and its scores."""
+    maps, scores = [], []
+    for method, frame in attributions.groupby("method", sort=False):
+        values, keys = to_matrix(frame["attribution"]), frame[[*PATIENT_KEY, "split"]]
+        outcome = Outcome.of(keys.merge(patients, "left", PATIENT_KEY), endpoint)
+        position = umap(values, settings, seed)
+        sample = "held_out" if (keys["split"] == "test").all() else "training"
+        maps.append(with_map(keys, position).assign(method=method))
+        spaces = {"map": position, "full": values}
+        scores.append(
+            separation(spaces, outcome, {sample: np.flatnonzero(outcome.known)}).assign(method=method)
+        )
+    return pd.concat(maps), pd.concat(scores)

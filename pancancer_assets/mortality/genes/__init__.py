@@ -1,0 +1,1 @@
+"""The genes behind the risk."""

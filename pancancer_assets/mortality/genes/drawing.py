@@ -1,0 +1,53 @@
+"""Draw the genes behind the risk."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pancancer_assets.mortality.explanation.drawing import draw_outcome_maps
+from pancancer_assets.report.charts.maps import shapes
+from pancancer_assets.report.charts.panels import draw_bars
+from pancancer_assets.report.charts.style import (
+    SCORE_COLOURS,
+    explained,
+    key_below,
+    label,
+    name_columns,
+    panels,
+    sheet,
+)
+from pancancer_assets.report.charts.violins import add_expression_scale, draw_violins
+from pancancer_assets.report.colours import FIXED, palette
+
+DIRECTIONS = palette(["favourable", "unfavourable"])
+
+
+def attributions(points: pd.DataFrame, values: pd.DataFrame) -> Figure:
+    figure = sheet(7.0)
+    axes = figure.subplot_mosaic([["type", "genes"], ["status", "genes"]], width_ratios=(1, 1.1))
+    note = " (held out)" if (points.split == "test").all() else " (in-sample)"
+    types = draw_outcome_maps(axes["status"], axes["type"], points, note)
+    key_below(figure, types, shapes(types))
+    draw_violins(axes["genes"], values)
+    axes["genes"].set(title=f"Leading genes{note}", xlabel="Contribution to risk")
+    add_expression_scale(figure, [axes["genes"]])
+    return figure
+
+
+def survival_genes(genes: pd.DataFrame, by_type: pd.DataFrame) -> Figure:
+    if genes.empty or by_type.empty:
+        return explained("No gene has an effect on the risk.")
+    figure, (bars, grid) = panels(2, 2, 1.7 + 0.19 * len(genes), width_ratios=(2, 3))
+    names = [f"{label(row.gene, 20)} ({row.folds_agreeing}/{row.folds})" for row in genes.itertuples()]
+    draw_bars(bars, names, genes.effect, genes.direction.map(FIXED).tolist())
+    bars.set(title="Effect on risk (in-sample)", xlabel="Per standard deviation of expression")
+    table = by_type.pivot(index="gene", columns="cancer_type", values="cox_z").reindex(genes.gene)
+    limit = max(4.0, by_type.cox_z.abs().quantile(0.95))
+    image = grid.imshow(table.to_numpy(float), cmap=SCORE_COLOURS, vmin=-limit, vmax=limit, aspect="auto")
+    name_columns(grid, [label(name, 20) for name in table.columns], 55)
+    grid.set_yticks(range(len(genes)), [f"{row.types_agreeing}/{row.types}" for row in genes.itertuples()])
+    grid.set(title="The gene alone, in each type", ylim=bars.get_ylim())
+    grid.tick_params(length=0)
+    grid.spines[:].set_visible(False)
+    figure.colorbar(image, label="Cox z (dark grey: not computed)", shrink=0.5, extend="both", pad=0.02)
+    key_below(figure, DIRECTIONS)
+    return figure

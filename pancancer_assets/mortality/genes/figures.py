@@ -1,0 +1,49 @@
+"""Figures of the genes behind the risk."""
+
+from pancancer_assets.report.figure import FigureSpec
+from pancancer_assets.report.queries import VITAL_STATUS
+
+
+def _attributions(method: str, words: str, paper: str) -> FigureSpec:
+    rows = f"WHERE method = '{method}' AND fold = (SELECT min(fold) FROM attribution_manifolds)"
+    return FigureSpec(
+        f"gene_{method}",
+        f"{words} from genes to risk",
+        f"Left: UMAP of one fold's {words} over all genes. Right: the leading genes. A violin's layers are "
+        "sixths of the patients by the gene's expression.",
+        "attributions",
+        {
+            "points": f"""
+                SELECT x, y, split, cancer_type, {VITAL_STATUS}
+                FROM attribution_manifolds JOIN mortality_patients USING (cohort, patient_id)
+                {rows}
+                ORDER BY cohort, patient_id""",
+            "values": f"""
+                SELECT gene, attribution AS value, expression FROM input_gene_values
+                {rows} AND rank <= 20
+                ORDER BY rank, cohort, patient_id""",
+        },
+        paper,
+    )
+
+
+FIGURES = [
+    FigureSpec(
+        "survival_genes",
+        "Pan-cancer survival genes",
+        "Left: the 30 genes with the largest mean effect on the networks' risk, with the number of folds "
+        "that agree on the direction. Right: each gene's own Cox statistic in each cancer type, with the "
+        "number of types that agree. This is a ranking from training patients (in-sample), not a test.",
+        "survival_genes",
+        {
+            "genes": """
+                SELECT gene, direction, effect, folds, folds_agreeing, types, types_agreeing
+                FROM survival_genes WHERE rank <= 30 ORDER BY rank""",
+            "by_type": """
+                SELECT gene, cancer_type, cox_z FROM survival_gene_types
+                WHERE gene IN (SELECT gene FROM survival_genes WHERE rank <= 30) ORDER BY ALL""",
+        },
+    ),
+    _attributions("shap", "SHAP values", "DANN Fig. 7"),
+    _attributions("integrated_gradients", "Integrated Gradients", "DANN Fig. S1"),
+]

@@ -1,0 +1,1 @@
+"""The domain-adversarial network, its training and its controls."""

@@ -1,0 +1,34 @@
+"""Figures of the network's training."""
+
+from pancancer_assets.report.figure import FigureSpec
+
+FIGURES = [
+    FigureSpec(
+        "dann_training",
+        "Both heads during training",
+        "The mean over folds at every epoch, in a band of one standard deviation. Held-out patients are "
+        "only watched: they choose nothing. A losing adversary does not show that tissue signal is gone; "
+        "the probes measure that. A Cox loss grows with the risk sets, so its two curves differ in level.",
+        "training",
+        {
+            "history": """
+                SELECT fold, epoch, split, label_loss, label_accuracy, concordance,
+                       domain_loss, domain_accuracy
+                FROM dann_history WHERE fold <> 'final' ORDER BY fold, epoch, split"""
+        },
+        paper="DANN Fig. 2",
+    ),
+    FigureSpec(
+        "epoch_choice",
+        "Choosing the epoch",
+        "Each fold's score on its inner split, which is made of training patients. Rings mark the snapshot "
+        "that the fold predicts with.",
+        "epoch_choice",
+        {
+            "scores": """
+                SELECT fold, scores.epoch, scores.rule, score, scores.epoch = chosen.epoch AS selected
+                FROM dann_epoch_scores AS scores JOIN dann_selected_epochs AS chosen USING (fold)
+                ORDER BY fold, scores.epoch"""
+        },
+    ),
+]

@@ -1,0 +1,175 @@
+"""Train the network on a fold's training patients."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn import functional
+
+from pancancer_assets.lake.partitions import ResumeSlot
+from pancancer_assets.methods.kernels.concordance import mean_c
+from pancancer_assets.methods.networks.optimizer import AdamW
+from pancancer_assets.methods.networks.training import History, batches, choose_hardware, seed_torch, train
+from pancancer_assets.mortality.fold import Fold
+from pancancer_assets.mortality.model.losses import CoxTask, VitalStatusTask, gene_penalty
+from pancancer_assets.mortality.model.network import ROWS_AT_ONCE, Dann
+from pancancer_assets.study.mortality import Recipe
+
+FIGURES = ["label_loss", "label_accuracy", "concordance", "domain_loss", "domain_accuracy"]
+_BETAS = (0.9, 0.99)
+_GENE_RATE = 12.0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The network after an epoch. Training goes on in place, so use it before asking for the next."""
+
+    epoch: int
+    network: Dann
+    history: History
+
+    def log(self) -> pd.DataFrame:
+        """The history, with a row for each epoch and split."""
+        wide = pd.DataFrame(self.history)
+        splits = [split for split in ("train", "test") if f"{split}_label_loss" in wide]
+        parts = [
+            wide.reindex(columns=[f"{split}_{name}" for name in FIGURES])
+            .set_axis(FIGURES, axis=1)
+            .assign(logged_epoch=wide["epoch"].astype(int), split=split)
+            for split in splits
+        ]
+        return pd.concat(parts, ignore_index=True)
+
+
+class _Trainer:
+    """The tensors stay on the device, and an epoch waits for it only to report its figures."""
+
+    def __init__(self, fold: Fold, recipe: Recipe, seed: int, watch: bool) -> None:
+        self.settings = settings = recipe.training
+        self.hardware = hardware = choose_hardware(settings.precision)
+        self.x = hardware.tensor(fold.x)
+        self.rows = hardware.tensor(fold.training)
+        self.watched = hardware.tensor(fold.scored) if watch and len(fold.scored) else None
+        self.watched_outcome = fold.outcome[fold.scored]
+        types = pd.Index(np.unique(fold.outcome.types[fold.training]))
+        self.domain = hardware.tensor(types.get_indexer(fold.outcome.types).astype(np.int64))
+        self.task = (
+            CoxTask(fold, settings, hardware) if settings.loss == "cox" else VitalStatusTask(fold, hardware)
+        )
+        patients, genes = len(fold.training), len(fold.genes)
+        self.batch_size = max(2, math.ceil(patients / settings.min_batches))
+        self.batch_size = min(self.batch_size, settings.batch_size)
+        if settings.min_batches > 1:  # A short last batch would have almost no pairs within a type.
+            self.batch_size = math.ceil(patients / math.ceil(patients / self.batch_size))
+        self.stem = recipe.network.stem
+        self.genes_per_event = genes / max(fold.outcome.event[fold.training].sum(), 1)
+        seed_torch(seed, 0)
+        self.live = Dann(genes, len(types), self.task.parts, recipe.network).to(hardware.device)
+        self.optimizer = AdamW(
+            self.live,
+            self._groups(),
+            settings.learning_rate,
+            betas=_BETAS,
+            weight_decay=settings.weight_decay,
+        )
+        self.kept = copy.deepcopy(self.live) if settings.averaging_epochs else self.live
+        self.state = nn.ModuleList(dict.fromkeys([self.live, self.kept]))
+
+    def _groups(self) -> list[dict[str, object]]:
+        """With a stem, the genes have the ridge in place of decay, and the adversary is left unweakened."""
+        network = self.live
+        if network.stem is None:
+            return [{"params": network.parameters()}]
+        decayed = nn.ModuleList([network.stem.mix, network.feature_extractor, network.label_predictor])
+        # Each gene's weight is smaller the more genes there are, and so must its steps be.
+        gene_rate = self.settings.learning_rate * _GENE_RATE / math.sqrt(network.first_layer.in_features)
+        return [
+            {"params": network.first_layer.parameters(), "lr": gene_rate, "weight_decay": 0.0},
+            {"params": decayed.parameters()},
+            {"params": network.domain_classifier.parameters(), "weight_decay": 0.0},
+        ]
+
+    def run_epoch(self, epoch: int) -> dict[str, float]:
+        totals: dict[str, torch.Tensor] = {}
+        order = batches(len(self.rows), self.batch_size, self.hardware.device)
+        averaged = [_floats(self.kept), _floats(self.live)] if self.kept is not self.live else None
+        for step, batch in enumerate(order, start=(epoch - 1) * len(order) + 1):
+            rows = self.rows[batch]
+            with self.hardware.autocast():
+                first = self.live.first_layer(self.x.index_select(0, rows))
+                parts, logits = self.live.outputs(first, self.settings.adversary_weight)
+            loss, figures = self._losses(parts, logits, rows)
+            if self.stem:
+                loss = loss + self.genes_per_event * gene_penalty(self.live, first, parts, self.stem)
+            loss.backward()
+            self.optimizer.update()
+            if averaged:
+                window = max(1.0, min(step, self.settings.averaging_epochs * len(order)))
+                torch._foreach_lerp_(averaged[0], averaged[1], 1 / window)
+            for name, value in figures.items():
+                totals[name] = totals.get(name, 0.0) + value.detach() * len(rows)
+        means = (torch.stack([*totals.values()]) / len(self.rows)).tolist()
+        return {f"train_{name}": mean for name, mean in zip(totals, means, strict=True)} | self._watch()
+
+    def _losses(
+        self, parts: torch.Tensor, logits: torch.Tensor, rows: torch.Tensor
+    ) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+        loss, figures = self.task(parts, rows)
+        domain = self.domain[rows]
+        domain_loss = functional.cross_entropy(logits, domain, ignore_index=-1)
+        accuracy = (logits.argmax(dim=1) == domain).float().mean()
+        return loss + domain_loss, figures | {"domain_loss": domain_loss, "domain_accuracy": accuracy}
+
+    @torch.no_grad()
+    def _watch(self) -> dict[str, float]:
+        """The held-out curves. Nothing reads them back."""
+        if self.watched is None:
+            return {}
+        self.kept.eval()
+        with self.hardware.autocast():
+            outputs = [
+                self.kept(self.x.index_select(0, rows)) for rows in self.watched.split(ROWS_AT_ONCE // 4)
+            ]
+        parts, logits = (torch.cat(blocks) for blocks in zip(*outputs, strict=True))
+        figures = {name: float(value) for name, value in self._losses(parts, logits, self.watched)[1].items()}
+        outcome, risk = self.watched_outcome, parts.sum(dim=1).cpu().numpy()
+        figures["concordance"] = mean_c(outcome.time, outcome.event, risk, outcome.types)
+        return {f"test_{name}": value for name, value in figures.items()}
+
+
+def _floats(network: Dann) -> list[torch.Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
+def train_dann(
+    fold: Fold,
+    recipe: Recipe,
+    seed: int,
+    epochs: Sequence[int],
+    *,
+    watch: bool = False,
+    resume: ResumeSlot | None = None,
+    label: str = "DANN",
+) -> Iterator[Snapshot]:
+    """The network after each of `epochs`. With `watch`, its history has the test patients' curves too."""
+    trainer = _Trainer(fold, recipe, seed, watch)
+    for epoch, history in train(
+        trainer.state,
+        [trainer.optimizer],
+        trainer.run_epoch,
+        epochs=epochs,
+        seed=seed,
+        resume=resume,
+        label=label,
+    ):
+        yield Snapshot(epoch, trainer.kept, history)
+
+
+def trained(fold: Fold, recipe: Recipe, seed: int, epoch: int, label: str = "DANN") -> Dann:
+    """The network after one epoch of interest."""
+    return next(train_dann(fold, recipe, seed, [epoch], label=label)).network

@@ -1,0 +1,1 @@
+"""The final mortality model, and its use on new patients."""

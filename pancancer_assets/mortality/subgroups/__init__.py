@@ -1,0 +1,1 @@
+"""Clusters of patients, with their survival and their genes."""

@@ -1,0 +1,298 @@
+"""Clusters in the feature layer's SHAP values: their survival and their genes."""
+
+from typing import Annotated
+
+import pandas as pd
+
+from pancancer_assets.engine.step import Seed, Setting, step
+from pancancer_assets.evaluation.grids import FINAL, MORTALITY_FOLDS
+from pancancer_assets.lake.declare import (
+    CANCER_TYPE,
+    COHORT,
+    EPOCH,
+    FOLD,
+    GENE,
+    PATIENT_ID,
+    REASON,
+    SPLIT,
+    Table,
+    flag,
+    integer,
+    number,
+    text,
+)
+from pancancer_assets.lake.partitions import Partitions
+from pancancer_assets.mortality.parameters import MAP, Data, Explainer, MapSettings, line
+from pancancer_assets.study.mortality import ClusterGenes, Clusters
+
+CLUSTERS = "mortality_clusters"
+
+Leading = Annotated[int, Setting("mortality.leading_genes")]
+
+_CLUSTER = integer("cluster", "Counted from 0, in order of rising training risk. Folds have their own.")
+_SAMPLE = text("sample", "`held_out`, or `training` (in-sample, so not evidence).")
+_POOLED_FOLD = text("fold", "A fold, or `cv` for the held-out patients of all cross-validation folds.")
+_GROUP = text(
+    "risk_group",
+    "`cluster 0`, `cluster 1`, ... within a fold. For `cv`, where folds have different clusters: `low`, "
+    "`middle` or `high`, by the third of the training risk order that a patient's cluster lies in.",
+)
+_P_VALUE = number("p_value", "Two-sided p-value.")
+_Q_VALUE = number("q_value", "The p-value after Benjamini-Hochberg correction.")
+
+MORTALITY_CLUSTERS = Table(
+    "mortality_clusters",
+    "Leiden clusters of the feature layer's SHAP values (the paper's Fig. 8). They are found in training "
+    "patients, 12,000 at most; the others join their neighbours' cluster.",
+    [FOLD, COHORT, PATIENT_ID],
+    [
+        SPLIT,
+        _CLUSTER,
+        number("risk_order", "The cluster's midpoint among training patients in cluster order, from 0 to 1."),
+        number("time", "Days to the study's endpoint, or to censoring. NULL if unknown."),
+        integer("event", "1 for the event, 0 for censored."),
+        *MAP,
+    ],
+    summary="SELECT fold, count(DISTINCT cluster) AS clusters FROM mortality_clusters GROUP BY 1 ORDER BY 1",
+)
+
+MORTALITY_CLUSTER_SUMMARY = Table(
+    "mortality_cluster_summary",
+    "Each cluster's training patients, and how stable it is.",
+    [FOLD, _CLUSTER],
+    [
+        EPOCH,
+        integer("patients", "Training patients."),
+        integer("events", "Those who had the event."),
+        number("mean_risk", "Their mean risk."),
+        number("stability", "The fold's mean adjusted Rand index with clusterings of subsamples."),
+        REASON,
+    ],
+    summary="SELECT * FROM mortality_cluster_summary ORDER BY fold DESC, cluster LIMIT 20",
+)
+
+
+@step(MORTALITY_CLUSTERS, MORTALITY_CLUSTER_SUMMARY, group=CLUSTERS, over=MORTALITY_FOLDS)
+def mortality_clusters(
+    data: Data,
+    dann_checkpoints: Partitions,
+    dann_selected_epochs: pd.DataFrame,
+    explainer: Explainer,
+    settings: Annotated[Clusters, Setting("mortality.clusters")],
+    umap: MapSettings,
+    seed: Seed,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from pancancer_assets.mortality.model.network import checkpoint
+    from pancancer_assets.mortality.subgroups.clusters import find_clusters
+
+    epoch = int(dann_selected_epochs["epoch"].item())
+    patients, summary = find_clusters(
+        data, checkpoint(dann_checkpoints, epoch), explainer, settings, umap, seed
+    )
+    return patients, summary.assign(epoch=epoch)
+
+
+MORTALITY_CLUSTER_TYPES = Table(
+    "mortality_cluster_types",
+    "Patients of each cancer type in each cluster.",
+    [FOLD, _SAMPLE, _CLUSTER, CANCER_TYPE],
+    [integer("patients", "Their number.")],
+    summary="SELECT cluster, count(DISTINCT cancer_type) AS types, sum(patients) AS patients "
+    "FROM mortality_cluster_types WHERE fold = 'final' GROUP BY ALL ORDER BY 1",
+)
+
+MORTALITY_CLUSTER_CURVES = Table(
+    "mortality_cluster_curves",
+    "Kaplan-Meier curves of the clusters.",
+    [_POOLED_FOLD, _SAMPLE, _GROUP, number("time", "Days.")],
+    [
+        number("survival", "The share without the event just after this time."),
+        number("ci_low", "Lower end of its 95% interval."),
+        number("ci_high", "Upper end of its 95% interval."),
+        integer("at_risk", "Patients at risk just before this time."),
+        integer("events", "Events at this time."),
+        integer("censored", "Patients censored at this time."),
+    ],
+    summary="SELECT risk_group, max(at_risk) AS patients, min(survival) FILTER (time <= 1826) AS survival_5y "
+    "FROM mortality_cluster_curves WHERE fold = 'cv' GROUP BY ALL ORDER BY 3 DESC",
+)
+
+MORTALITY_CLUSTER_TESTS = Table(
+    "mortality_cluster_tests",
+    "Whether clusters differ in survival, and whether they are free of type. The headline is fold `cv`.",
+    [
+        _POOLED_FOLD,
+        _SAMPLE,
+        text(
+            "test",
+            "`trend` (log-rank trend over the risk order, stratified by fold and type), `logrank` "
+            "(stratified likewise), `logrank_unstratified`, or `type_ami` (adjusted mutual information "
+            "with cancer type; for `cv`, the folds' mean).",
+        ),
+    ],
+    [
+        number("statistic", "z for `trend` (positive as predicted), chi-squared for log-rank, or the AMI."),
+        number("p_value", "Two-sided. For `cv` the variance is doubled, since folds share patients."),
+        integer("n", "Patients."),
+        integer("events", "Those who had the event."),
+        REASON,
+    ],
+    summary="SELECT test, statistic, p_value, n, reason FROM mortality_cluster_tests WHERE fold = 'cv'",
+)
+
+MORTALITY_CLUSTER_HAZARDS = Table(
+    "mortality_cluster_hazards",
+    "Hazard ratios against the lowest-risk group, from a Cox model stratified by fold and type. For "
+    "`cv` the variance is doubled, since the folds' models share training patients.",
+    [_POOLED_FOLD, _SAMPLE, _GROUP, flag("adjusted", "Whether age and stage are in the model.")],
+    [
+        integer("n", "Patients in the group."),
+        integer("events", "Those who had the event."),
+        number("hazard_ratio", "1 for the reference group."),
+        number("ci_low", "Lower end of its 95% interval."),
+        number("ci_high", "Upper end of its 95% interval."),
+        _P_VALUE,
+        REASON,
+    ],
+    summary="SELECT risk_group, adjusted, hazard_ratio, ci_low, ci_high FROM mortality_cluster_hazards "
+    "WHERE fold = 'cv' ORDER BY adjusted, hazard_ratio",
+)
+
+
+@step(
+    MORTALITY_CLUSTER_TESTS,
+    MORTALITY_CLUSTER_CURVES,
+    MORTALITY_CLUSTER_HAZARDS,
+    MORTALITY_CLUSTER_TYPES,
+    group=CLUSTERS,
+)
+def mortality_cluster_survival(
+    mortality_clusters: pd.DataFrame, mortality_patients: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    from pancancer_assets.mortality.subgroups.survival import cluster_survival
+
+    return cluster_survival(mortality_clusters, mortality_patients)
+
+
+CLUSTER_CLASSIFIER_SCORES = Table(
+    "cluster_classifier_scores",
+    "How well expression predicts the cluster, in patients the classifier was not fitted on (Fig. S2).",
+    [FOLD, text("label", "A cluster's number, `macro avg` or `weighted avg`.")],
+    [
+        number("precision", "The share of predicted members that are members."),
+        number("recall", "The share of members that are found."),
+        number("f1", "Their harmonic mean."),
+        integer("support", "Members scored."),
+        REASON,
+    ],
+    summary="SELECT * FROM cluster_classifier_scores",
+)
+
+CLUSTER_GENES = Table(
+    "cluster_genes",
+    "The genes that mark each cluster, by the cluster classifier's SHAP values.",
+    [FOLD, _CLUSTER, GENE],
+    [
+        integer("rank", "1 for the cluster's most important gene."),
+        number("importance", "Mean absolute SHAP value for this cluster."),
+        number("mean_difference", "Scaled expression in the cluster minus that in other patients."),
+    ],
+    summary="SELECT cluster, string_agg(gene, ', ' ORDER BY rank) AS genes FROM cluster_genes "
+    "WHERE rank <= 8 GROUP BY ALL ORDER BY 1",
+)
+
+CLUSTER_GENE_VALUES = Table(
+    "cluster_gene_values",
+    "The points of the layered violins (Fig. 8): SHAP values of each cluster's ten leading genes.",
+    [FOLD, _CLUSTER, GENE, COHORT, PATIENT_ID],
+    [
+        integer("rank", "The gene's rank in `cluster_genes`."),
+        flag("member", "Whether the patient is in the cluster."),
+        number("shap", "The gene's contribution to the log odds of this cluster."),
+        number("expression", "The gene's scaled expression."),
+    ],
+    summary="SELECT cluster, count(DISTINCT gene) AS genes FROM cluster_gene_values GROUP BY ALL ORDER BY 1",
+)
+
+
+@step(
+    CLUSTER_CLASSIFIER_SCORES,
+    CLUSTER_GENES,
+    CLUSTER_GENE_VALUES,
+    group=CLUSTERS,
+    over=FINAL,
+)
+def cluster_genes(
+    data: Data,
+    mortality_clusters: pd.DataFrame,
+    settings: Annotated[ClusterGenes, Setting("mortality.cluster_genes")],
+    seed: Seed,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    from pancancer_assets.mortality.subgroups.marker_genes import explain_clusters
+
+    return explain_clusters(data, mortality_clusters["cluster"].to_numpy(int), settings, seed)
+
+
+CLUSTER_ENRICHMENT = Table(
+    "cluster_enrichment",
+    "Gene sets among each cluster's leading genes, against the genes that the network reads.",
+    [FOLD, _CLUSTER, text("source", "The gene-set file."), text("gene_set", "The set's name.")],
+    [
+        integer("overlap", "Leading genes in the set."),
+        integer("set_size", "Background genes in the set."),
+        number("odds_ratio", "The odds of being in the set, leading genes against the rest."),
+        number("p_value", "One-sided hypergeometric p-value."),
+        _Q_VALUE,
+        text("genes", "The overlap, separated by semicolons."),
+    ],
+    summary="SELECT cluster, gene_set, overlap, q_value FROM cluster_enrichment ORDER BY p_value LIMIT 15",
+)
+
+
+@step(CLUSTER_ENRICHMENT, group=CLUSTERS, over=FINAL, when=lambda study: line(study).gene_sets)
+def cluster_enrichment(
+    cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, mortality_gene_sets: pd.DataFrame, leading: Leading
+) -> pd.DataFrame:
+    from pancancer_assets.mortality.subgroups.annotation import enrich_clusters
+
+    return enrich_clusters(
+        cluster_genes[cluster_genes["rank"] <= leading], dann_genes["gene"], mortality_gene_sets
+    )
+
+
+PROGNOSTIC_GENES = Table(
+    "prognostic_genes",
+    "The ribbons of the paper's Fig. 9: the Human Protein Atlas's calls for each cluster's leading genes. "
+    "The calls come from TCGA, so for TCGA patients this is annotation, not validation.",
+    [FOLD, _CLUSTER, GENE, text("cancer", "The cancer in which the Atlas calls the gene prognostic.")],
+    [
+        integer("rank", "The gene's rank in `cluster_genes`."),
+        text("direction", "`favourable` or `unfavourable`."),
+    ],
+    summary="SELECT cluster, direction, count(*) AS calls FROM prognostic_genes GROUP BY ALL ORDER BY ALL",
+)
+
+PROGNOSTIC_ENRICHMENT = Table(
+    "prognostic_enrichment",
+    "Whether a cluster's leading genes are prognostic in the Atlas more often than the measured genes.",
+    [FOLD, _CLUSTER, text("direction", "`any`, `favourable` or `unfavourable`.")],
+    [
+        integer("genes", "The cluster's leading genes."),
+        integer("prognostic", "Those with such a call in at least one cancer."),
+        number("background_rate", "The share of measured genes with such a call."),
+        number("p_value", "One-sided hypergeometric p-value."),
+        _Q_VALUE,
+    ],
+    summary="SELECT * FROM prognostic_enrichment WHERE direction = 'any' ORDER BY cluster",
+)
+
+
+@step(PROGNOSTIC_GENES, PROGNOSTIC_ENRICHMENT, group=CLUSTERS, over=FINAL)
+def prognostic_genes(
+    cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, prognostic_calls: pd.DataFrame, leading: Leading
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from pancancer_assets.mortality.subgroups.annotation import look_up_prognosis
+
+    return look_up_prognosis(
+        cluster_genes[cluster_genes["rank"] <= leading], dann_genes["gene"], prognostic_calls
+    )

@@ -1,0 +1,122 @@
+"""Figures of the clusters."""
+
+from pancancer_assets.report.figure import FigureSpec
+from pancancer_assets.report.queries import VITAL_STATUS
+
+
+def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: str) -> FigureSpec:
+    rows = f"WHERE fold = '{fold}' AND sample = '{sample}'"
+    return FigureSpec(
+        name,
+        title,
+        f"{caption} Bands are 95% intervals. Tests and hazard ratios are stratified by cancer type; the "
+        "curves are not.",
+        "cluster_survival",
+        {
+            "curves": f"""
+                SELECT risk_group, sample, time, survival, ci_low, ci_high, at_risk
+                FROM mortality_cluster_curves {rows} ORDER BY risk_group, time""",
+            "hazards": f"""
+                SELECT risk_group, adjusted, hazard_ratio AS value, ci_low, ci_high, reason
+                FROM mortality_cluster_hazards {rows} ORDER BY risk_group, adjusted""",
+            "trend": f"SELECT p_value, reason FROM mortality_cluster_tests {rows} AND test = 'trend'",
+        },
+    )
+
+
+FIGURES = [
+    _cluster_survival(
+        "cluster_survival",
+        "Survival of held-out patients, by cluster",
+        "Each fold finds its own clusters without its held-out patients, who then join their neighbours. "
+        "Folds are pooled by the third of the training risk order in which a cluster lies.",
+        "cv",
+        "held_out",
+    ),
+    _cluster_survival(
+        "cluster_survival_in_sample",
+        "Survival in the final model's clusters (in-sample)",
+        "The clusters whose genes are shown below. The network was trained on these patients' outcomes, so "
+        "this describes the clusters and is no evidence for them.",
+        "final",
+        "training",
+    ),
+    FigureSpec(
+        "cluster_maps_and_genes",
+        "Clusters and the genes that mark them",
+        "Top: the final model's SHAP map of the feature layer (in-sample). Bottom: each cluster's leading "
+        "genes by the SHAP values of a classifier from expression to cluster. A violin's layers are sixths "
+        "of the patients by the gene's expression. The axis has the paper's display transform (4.13). "
+        "Where F1 is low, the classifier barely finds the cluster, and its genes say little.",
+        "maps_and_genes",
+        {
+            "points": f"""
+                SELECT x, y, cluster, cancer_type, {VITAL_STATUS}
+                FROM mortality_clusters JOIN mortality_patients USING (cohort, patient_id)
+                WHERE fold = 'final' ORDER BY cohort, patient_id""",
+            "values": """
+                SELECT cluster, gene, shap AS value, expression
+                FROM cluster_gene_values WHERE fold = 'final' ORDER BY cluster, rank, cohort, patient_id""",
+            "fit": "SELECT label, f1 FROM cluster_classifier_scores WHERE fold = 'final' ORDER BY label",
+        },
+        paper="DANN Fig. 8",
+    ),
+    FigureSpec(
+        "cluster_types",
+        "Clusters by cancer type",
+        "The share of each cancer type that falls in each of the final model's clusters, with patient "
+        "counts. Clusters that are free of type have even rows.",
+        "cluster_types",
+        {
+            "counts": """
+                SELECT cluster, cancer_type, sum(patients)::BIGINT AS patients
+                FROM mortality_cluster_types WHERE fold = 'final' GROUP BY ALL ORDER BY ALL"""
+        },
+    ),
+    FigureSpec(
+        "cluster_classifier",
+        "How well expression predicts the cluster",
+        "The classification report of the classifier whose SHAP values give each cluster's genes, on "
+        "patients that it was not fitted on. Labels give the number of those patients.",
+        "classifier_report",
+        {
+            "scores": """
+                SELECT label, "precision", recall, f1, support, reason FROM cluster_classifier_scores
+                WHERE fold = 'final' ORDER BY try_cast(label AS INTEGER), label"""
+        },
+        paper="DANN Fig. S2",
+    ),
+    FigureSpec(
+        "cluster_enrichment",
+        "Gene sets among the clusters' genes",
+        "Each cluster's four most enriched gene sets, against the genes that the network reads. Labels give "
+        "the overlap and the set's size. Grey bars do not pass the dashed line, an FDR of 0.05.",
+        "enrichment",
+        {
+            "sets": """
+                SELECT cluster, gene_set, overlap, set_size, q_value FROM cluster_enrichment
+                WHERE fold = 'final' AND overlap > 0
+                QUALIFY row_number() OVER (PARTITION BY cluster ORDER BY p_value, gene_set, source) <= 4
+                ORDER BY cluster, p_value, gene_set, source"""
+        },
+        if_absent="It needs gene sets, in mortality.gene_sets.",
+    ),
+    FigureSpec(
+        "prognostic_genes",
+        "The clusters' genes in the Human Protein Atlas",
+        "Top: how often a cluster's leading genes are prognostic, beside the rate among all measured genes. "
+        "Bottom: a ribbon joins a cluster, one of those genes, and a cancer in which the Atlas calls it "
+        "prognostic. The calls come from TCGA, so for TCGA patients this is annotation, not validation.",
+        "prognostic",
+        {
+            "calls": """
+                SELECT cluster, gene, rank, cancer, direction FROM prognostic_genes
+                WHERE fold = 'final' ORDER BY cluster, rank, direction, cancer""",
+            "tests": """
+                SELECT cluster, direction, genes, prognostic, background_rate, q_value
+                FROM prognostic_enrichment WHERE fold = 'final' ORDER BY direction, cluster""",
+        },
+        paper="DANN Fig. 9",
+        if_absent="It needs the Atlas's calls, in mortality.prognostic_genes.",
+    ),
+]

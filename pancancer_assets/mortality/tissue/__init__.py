@@ -1,0 +1,1 @@
+"""How much of the cancer type can be read from each layer."""

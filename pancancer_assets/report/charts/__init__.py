@@ -1,0 +1,1 @@
+"""The style and the kinds of chart that figures share."""

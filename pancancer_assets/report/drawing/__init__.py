@@ -1,1 +1,0 @@
-"""Functions that turn a figure's query results into a matplotlib Figure."""

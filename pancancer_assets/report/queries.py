@@ -1,0 +1,12 @@
+"""Pieces of SQL that the figures, the findings and the explorers share."""
+
+VITAL_STATUS = "CASE os_event WHEN 1 THEN 'dead' WHEN 0 THEN 'alive' ELSE 'unknown' END AS vital_status"
+
+HEADLINE_SCHEME = "(SELECT max(scheme) FROM response_scores WHERE scheme <> 'final')"
+"""`leave_cohort_out` where the study has it, else `cv`."""
+
+OUTCOME = "CASE responder WHEN 1 THEN 'responder' ELSE 'non-responder' END AS outcome"
+
+HEATMAP_GENES = 15
+GENE_TURNS = "row_number() OVER (PARTITION BY pathway, leading_cluster ORDER BY rank)"
+"""Ordering by this lets the clusters take turns at giving a heatmap its genes."""

@@ -1,0 +1,1 @@
+"""Published markers and plain learners. Each file registers its own."""

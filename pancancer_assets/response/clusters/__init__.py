@@ -1,0 +1,1 @@
+"""Clusters of patients, and their survival."""

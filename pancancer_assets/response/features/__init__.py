@@ -1,0 +1,1 @@
+"""Each fold's features, known markers and pathway masks."""

@@ -1,0 +1,66 @@
+"""Energy distance and MMD between responders and non-responders in latent space."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import euclidean_distances
+
+from pancancer_assets.methods.resampling import permutation_p, permutations
+from pancancer_assets.response.fold import FoldLatents
+
+MAX_PATIENTS = 1000
+"""Both statistics compare all pairs, so a larger group is sampled."""
+
+STATISTICS = ["energy_distance", "mmd"]
+
+
+def separation(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
+    """Both statistics, in their unbiased forms, for each row of 0/1 labels. The RBF has the median width."""
+    distances = euclidean_distances(values.astype(np.float64))
+    kernel = np.exp(-((distances / max(np.median(distances), 1e-12)) ** 2) / 2)
+    np.fill_diagonal(kernel, 0)
+    ones, zeros = labellings, 1 - labellings
+    m, n = ones[0].sum(), zeros[0].sum()
+
+    def within_less_between(pairs: np.ndarray) -> np.ndarray:
+        to_ones = ones @ pairs
+        to_zeros = pairs.sum(axis=0) - to_ones
+        within = (to_ones * ones).sum(axis=1) / (m * (m - 1)) + (to_zeros * zeros).sum(axis=1) / (n * (n - 1))
+        return within - 2 * (to_ones * zeros).sum(axis=1) / (m * n)
+
+    return np.stack([-within_less_between(distances), within_less_between(kernel)])
+
+
+def separation_tests(folds: Iterable[FoldLatents], count: int, seed: int) -> pd.DataFrame:
+    """The rows of `latent_separation`."""
+    found: dict[tuple[str, bool], list[tuple[int, np.ndarray]]] = {}
+    for number, fold in enumerate(folds):
+        patients = fold.patients
+        scheme = patients.table["scheme"].iloc[0]
+        for in_sample, chosen in (
+            (False, patients.held_out),
+            (True, patients.training & (scheme == "final")),
+        ):
+            if not chosen.any():
+                continue
+            rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(chosen))[:MAX_PATIENTS])
+            labels, results = patients.labels[rows], found.setdefault((scheme, in_sample), [])
+            if 2 <= labels.sum() <= len(rows) - 2:
+                permuted = labels[permutations(len(rows), count, seed + number, patients.cohorts[rows])]
+                results.append((len(rows), separation(fold.values[rows], np.vstack([labels, permuted]))))
+    return pd.DataFrame(
+        {"scheme": scheme, "in_sample": in_sample, "statistic": name, **_pooled(results, column)}
+        for (scheme, in_sample), results in found.items()
+        for column, name in enumerate(STATISTICS)
+    )
+
+
+def _pooled(results: list[tuple[int, np.ndarray]], column: int) -> dict[str, object]:
+    if not results:
+        reason = "no fold has two responders and two non-responders"
+        return {"value": np.nan, "p_value": np.nan, "n": 0, "null_values": [], "reason": reason}
+    sizes = [size for size, _ in results]
+    observed, *null = np.average([values[column] for _, values in results], axis=0, weights=sizes)
+    p_value = permutation_p(observed, null)
+    return {"value": observed, "p_value": p_value, "n": sum(sizes), "null_values": null, "reason": None}

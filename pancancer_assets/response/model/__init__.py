@@ -1,0 +1,1 @@
+"""The classifiers of response that read the latents, and their controls."""

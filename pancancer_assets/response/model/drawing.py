@@ -1,0 +1,57 @@
+"""Draw what drives the prediction."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pancancer_assets.report.charts.panels import draw_bars
+from pancancer_assets.report.charts.style import (
+    explain,
+    explained,
+    key_below,
+    label,
+    mark,
+    panels,
+    round_ticks,
+)
+from pancancer_assets.report.colours import BLUE, ORANGE
+from pancancer_assets.report.wording import model_name
+
+NEGLIGIBLE_LOG_ODDS = 0.01
+SIDES = {"goes with response": ORANGE, "goes with non-response": BLUE}
+
+
+def latent_shap(shap: pd.DataFrame) -> Figure:
+    if shap.empty:
+        return explained("No classifier was fitted on the latents.")
+    figure, axes = panels(shap.model.nunique(), 2, 1.3 + 0.19 * shap.groupby("model").size().max())
+    for ax, ((model, role), rows) in zip(axes, shap.groupby(["model", "role"], sort=False), strict=True):
+        ax.set(title="Main model" if role == "main" else model_name(model), xlabel="Mean |SHAP|, in-sample")
+        rows = rows[rows.mean_abs_shap > 0]
+        if rows.empty:
+            explain(ax, "This classifier gives every patient the same probability.")
+            continue
+        names = [_latent_label(name) for name in rows.latent]
+        draw_bars(ax, names, rows.mean_abs_shap, np.where(rows.direction > 0, ORANGE, BLUE).tolist())
+        round_ticks(ax, 4)
+    key_below(figure, SIDES)
+    return figure
+
+
+def _latent_label(latent: str) -> str:
+    """A long name is cut before the latent's number, which tells it from its pathway's others."""
+    return label(latent) if len(latent) <= 40 else label(latent, 37) + label(latent[-3:])
+
+
+def gene_importance(genes: pd.DataFrame) -> Figure:
+    genes = genes[genes.mean_abs_attribution > 0]
+    if genes.empty:
+        return explained("The main model gives the latents no weight, so no gene reaches it through them.")
+    figure, (ax,) = panels(1, 1, 1.2 + 0.18 * len(genes))
+    shades = np.where(genes.direction > 0, ORANGE, BLUE).tolist()
+    draw_bars(ax, [label(name) for name in genes.feature], genes.mean_abs_attribution, shades)
+    ax.set_xlabel("Mean |attribution| to the log-odds of response, in-sample")
+    if genes.mean_abs_attribution.max() < NEGLIGIBLE_LOG_ODDS:
+        mark(figure, "Mind the scale: through the latents, no gene moves the prediction by much.")
+    key_below(figure, SIDES)
+    return figure

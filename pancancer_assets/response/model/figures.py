@@ -1,0 +1,32 @@
+"""Figures of what drives the prediction."""
+
+from pancancer_assets.report.figure import FigureSpec
+
+FIGURES = [
+    FigureSpec(
+        "latent_shap",
+        "The latents that drive the prediction",
+        "Mean absolute SHAP values over the final fold's training patients (in-sample). Names that begin "
+        "with wes read mutations. Where a model has known markers, they are ranked with the latents.",
+        "latent_shap",
+        {
+            "shap": """
+                SELECT model, role, latent, mean_abs_shap, direction FROM latent_shap
+                WHERE fold = 'final' AND rank <= 20 ORDER BY role, model, rank"""
+        },
+        paper="BDVAE Fig. 3",
+    ),
+    FigureSpec(
+        "response_genes",
+        "The genes that drive the prediction",
+        "Integrated Gradients from each feature, through every encoder that reads it, to the main model, "
+        "over the final fold's training patients (in-sample). The known markers are not counted. Names that "
+        "begin with cadd are a gene's mutations.",
+        "gene_importance",
+        {
+            "genes": """
+                SELECT feature, mean_abs_attribution, direction FROM response_gene_importance
+                WHERE fold = 'final' AND rank <= 25 ORDER BY rank"""
+        },
+    ),
+]

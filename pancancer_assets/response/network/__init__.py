@@ -1,0 +1,1 @@
+"""The pathway-masked variational autoencoder (BDVAE)."""

@@ -1,0 +1,132 @@
+"""Exact Integrated Gradients from the training mean, from features to latents, for all encoders at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import torch
+
+from pancancer_assets.methods.statistics import bh, kruskal
+from pancancer_assets.response.fold import FoldData, latent_names, unit_columns
+from pancancer_assets.response.latents.associations import ALPHA, exploratory
+from pancancer_assets.response.model.classifiers import Classifiers
+from pancancer_assets.response.network.checkpoint import Checkpoint, chunks
+from pancancer_assets.response.network.encoders import Bucket, Encoders
+from pancancer_assets.response.pathways.activity import ONE_CLUSTER, activity_latents, by_cluster
+
+MAX_PATIENTS = 2000
+"""A larger cohort is sampled, as each patient has a value for every gene of every set."""
+
+LARGE_DELTA = 0.33
+LEADING = 10
+_BLOCK_VALUES = 2**22
+
+
+def _paths(encoders: Encoders, inputs: np.ndarray) -> Iterator[tuple[Bucket, torch.Tensor, torch.Tensor]]:
+    """For each bucket and a few patients at a time: its inputs, and its hidden units' mean slopes."""
+    for chunk in chunks(inputs):
+        rows = encoders.rows(chunk)
+        for bucket in encoders:
+            gathered = bucket.gather(rows)
+            yield bucket, gathered, bucket.mean_slopes(gathered)
+
+
+@torch.no_grad()
+def attribute(encoders: Encoders, inputs: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """For each encoder, patients by its features: attributions to the weighted sum of its latent means."""
+    own_weights = torch.tensor(weights, dtype=torch.float32).split(encoders.latents)
+    parts: list[list[np.ndarray]] = [[] for _ in own_weights]
+    for bucket, gathered, slopes in _paths(encoders, inputs):
+        target = torch.nn.utils.rnn.pad_sequence([own_weights[member] for member in bucket.members], True)
+        readout = bucket.second[:, : target.shape[1]].mT @ target[..., None]
+        values = (gathered * (bucket.first.mT @ (readout * slopes))).numpy()
+        for member, size, own in zip(bucket.members, bucket.sizes, values, strict=True):
+            parts[member].append(own[:size].T)
+    return [np.concatenate(part) for part in parts]
+
+
+@torch.no_grad()
+def mean_abs_attributions(encoders: Encoders, inputs: np.ndarray) -> list[np.ndarray]:
+    """For each encoder, its latents by its features: the mean absolute attribution over patients."""
+    totals = {bucket: torch.zeros(*bucket.columns.shape, max(bucket.latents)) for bucket in encoders}
+    for bucket, gathered, slopes in _paths(encoders, inputs):
+        total, size = totals[bucket], gathered.abs()
+        block = max(1, _BLOCK_VALUES // gathered.numel())
+        for start in range(0, total.shape[2], block):
+            readout = bucket.second[:, start : min(start + block, total.shape[2])].mT
+            gradients = bucket.first.mT @ (readout[..., None] * slopes[:, :, None]).flatten(2)
+            gradients = gradients.unflatten(2, (readout.shape[2], -1))
+            total[:, :, start : start + block] += gradients.abs_().mul_(size[:, :, None]).sum(dim=3)
+    found = {
+        member: own[:size, :count].T.numpy() / len(inputs)
+        for bucket, total in totals.items()
+        for member, size, count, own in zip(bucket.members, bucket.sizes, bucket.latents, total, strict=True)
+    }
+    return [found[member] for member in sorted(found)]
+
+
+def _sampled(data: FoldData, seed: int) -> np.ndarray:
+    return np.sort(
+        np.random.default_rng(seed).permutation(np.flatnonzero(data.patients.training))[:MAX_PATIENTS]
+    )
+
+
+def compare_attributions(
+    data: FoldData, checkpoint: Checkpoint, associations: pd.DataFrame, clusters: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """The rows of `gene_attributions`. The target is the mean of a pathway's activity latents."""
+    rows, encoders = _sampled(data, seed), checkpoint.encoders
+    chosen = pd.Series(activity_latents(associations))
+    shares = (chosen / chosen.groupby(associations["pathway"]).transform("sum")).to_numpy()
+    values = np.hstack(attribute(encoders, data.inputs[rows], shares / checkpoint.scale))
+    names = clusters["cluster"].to_numpy(str)[rows]
+    table = data.features.iloc[np.concatenate(encoders.columns)][["feature", "gene", "modality"]]
+    table = table.reset_index(drop=True).join(by_cluster(values, names))
+    table["pathway"] = np.repeat(associations["pathway"].unique(), [len(own) for own in encoders.columns])
+    table["mean_abs_attribution"] = np.abs(values).mean(axis=0)
+    table["p_value"] = kruskal(values, names)["p_value"]
+    within = table.groupby("pathway")
+    table["rank"] = within["mean_abs_attribution"].rank(method="first", ascending=False).astype(int)
+    table["fdr"] = within["p_value"].transform(bh)
+    table["prioritized"] = (table["fdr"] < ALPHA) & (table["cliffs_delta"].abs() > LARGE_DELTA)
+    untested = "its attribution never varies" if len(set(names)) > 1 else ONE_CLUSTER
+    return table.assign(
+        reason=table["p_value"].isna().map({True: untested, False: exploratory(associations)})
+    )
+
+
+def rank_features(
+    data: FoldData, checkpoint: Checkpoint, classifiers: Classifiers, main: str, seed: int
+) -> pd.DataFrame:
+    """The rows of `response_gene_importance`."""
+    data, encoders = data.take(_sampled(data, seed)), checkpoint.encoders
+    latents = checkpoint.latents(data.inputs)
+    shap = classifiers.shap(main, data.markers, latents)[:, -latents.shape[1] :]
+    slopes = (shap * latents).sum(axis=0) / np.maximum((latents**2).sum(axis=0), 1e-12)
+    # Scaled up, so that a heavily shrunken term keeps its precision.
+    unit = np.abs(slopes).max() or 1.0
+    totals = np.zeros(data.inputs.shape)
+    for columns, values in zip(
+        encoders.columns, attribute(encoders, data.inputs, slopes / unit / checkpoint.scale), strict=True
+    ):
+        totals[:, columns] += values
+    size = pd.Series(np.abs(totals).mean(axis=0) * unit)
+    return data.features[["feature", "gene", "modality"]].assign(
+        mean_abs_attribution=size,
+        direction=(unit_columns(totals) * unit_columns(np.nan_to_num(data.inputs))).sum(axis=0),
+        rank=size.rank(method="first", ascending=False).astype(int),
+    )
+
+
+def leading_features(data: FoldData, checkpoint: Checkpoint, masks: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The rows of `latent_genes`."""
+    encoders, names = checkpoint.encoders, latent_names(masks)
+    sizes = [row for own in mean_abs_attributions(encoders, data.inputs[_sampled(data, seed)]) for row in own]
+    rows = [
+        (position, encoders.columns[encoder][at], rank, size[at] / abs(checkpoint.scale[position]))
+        for position, (encoder, size) in enumerate(zip(names["encoder"], sizes, strict=True))
+        for rank, at in enumerate(np.argsort(-size, kind="stable")[:LEADING], 1)
+    ]
+    table = pd.DataFrame(rows, columns=["position", "column", "rank", "mean_abs_attribution"])
+    table = table.join(names[["latent", "pathway"]], on="position")
+    return table.join(data.features[["feature", "gene"]], on="column").drop(columns=["position", "column"])

@@ -1,0 +1,1 @@
+"""The final response model, and its use on new patients."""

@@ -1,0 +1,127 @@
+"""The baselines' predictions, and every model's held-out scores."""
+
+import pandas as pd
+
+from pancancer_assets.engine.step import Seed, step
+from pancancer_assets.evaluation.grids import RESPONSE_FOLDS
+from pancancer_assets.lake.declare import (
+    MODEL,
+    REASON,
+    ROLE,
+    SCHEME,
+    SCORE,
+    Table,
+    integer,
+    number,
+    text,
+)
+from pancancer_assets.response.features.assets import (
+    Data,
+)
+from pancancer_assets.response.parameters import Frames, Samples, Trees, predictions_table
+
+_SUBSET = [
+    text("subset_kind", "What `subset` is: `all`, `cohort`, `cancer_type` or `drug_class`."),
+    text("subset", "`all`, or a cohort, a cancer type or a drug class."),
+]
+BASELINES = predictions_table(
+    "response_baselines",
+    "Held-out predictions of `response_rate` (the training rate), `tmb`, `gep`, `gep_tmb`, `ifng`, "
+    "`cytolytic`, `pd_l1`, `impres`, `elastic_net` and `pca_lightgbm`.",
+)
+
+
+@step(BASELINES, group="response_prediction", over=RESPONSE_FOLDS)
+def response_baselines(data: Data, boosting: Trees, seed: Seed) -> pd.DataFrame:
+    from pancancer_assets.response.baselines.markers import predict_baselines
+
+    return predict_baselines(data, boosting, seed)
+
+
+PREDICTIONS = predictions_table("response_predictions", "Every model's predictions for held-out patients.")
+
+
+@step(PREDICTIONS, group="response_prediction", over=RESPONSE_FOLDS)
+def response_predictions(
+    bdvae_predictions: pd.DataFrame, response_baselines: pd.DataFrame, response_controls: pd.DataFrame | None
+) -> pd.DataFrame:
+    return pd.concat([bdvae_predictions, response_baselines, response_controls], ignore_index=True)
+
+
+SCORES = Table(
+    "response_scores",
+    "Held-out scores, with 95% bootstrap intervals and paired differences from the main model.",
+    [
+        MODEL,
+        SCHEME,
+        *_SUBSET,
+        text(
+            "metric",
+            "`auc` (the headline: within each cohort, weighted by patients), `pooled_auc`, `auprc`, `brier` "
+            "or `calibration_slope`.",
+        ),
+    ],
+    [
+        ROLE,
+        *SCORE,
+        REASON,
+    ],
+    summary="SELECT model, role, scheme, value AS auc, ci_low, ci_high FROM response_scores "
+    "WHERE subset_kind = 'all' AND metric = 'auc' ORDER BY scheme DESC, value DESC",
+)
+
+
+@step(SCORES, group="response_prediction")
+def response_scores(
+    response_predictions: pd.DataFrame, response_patients: pd.DataFrame, samples: Samples, seed: Seed
+) -> pd.DataFrame:
+    from pancancer_assets.response.scores.metrics import score_models
+
+    return score_models(response_predictions, response_patients, samples, seed)
+
+
+CURVES = Table(
+    "response_curves",
+    "Held-out ROC and precision-recall curves, pooled over cohorts. Subsets are for the main model.",
+    [
+        MODEL,
+        SCHEME,
+        *_SUBSET,
+        text("curve", "`roc` or `pr`."),
+        number("x", "The false-positive rate, or the recall."),
+    ],
+    [
+        ROLE,
+        number("y", "The true-positive rate, or the precision."),
+        number("ci_low", "Lower edge of the 95% bootstrap band."),
+        number("ci_high", "Its upper edge."),
+    ],
+    summary="SELECT scheme, subset_kind, count(DISTINCT (model, subset)) AS pairs FROM response_curves "
+    "GROUP BY ALL ORDER BY ALL",
+)
+
+CALIBRATION = Table(
+    "response_calibration",
+    "Predicted against observed response of held-out patients, in groups of similar predictions.",
+    [MODEL, SCHEME, integer("bin", "Numbers the groups, from the lowest prediction.")],
+    [
+        ROLE,
+        integer("n", "Patients in the group."),
+        number("predicted", "Their mean predicted probability."),
+        number("observed", "The share who responded."),
+        number("ci_low", "Lower end of its 95% Wilson interval."),
+        number("ci_high", "Its upper end."),
+    ],
+    summary="SELECT scheme, bin, n, predicted, observed FROM response_calibration WHERE role = 'main' "
+    "ORDER BY ALL",
+)
+
+
+@step(CURVES, CALIBRATION, group="response_prediction")
+def response_curves(
+    response_predictions: pd.DataFrame, response_patients: pd.DataFrame, samples: Samples, seed: Seed
+) -> Frames:
+    from pancancer_assets.response.scores.metrics import bin_calibration, trace_curves
+
+    curves = trace_curves(response_predictions, response_patients, samples, seed)
+    return curves, bin_calibration(response_predictions, response_patients)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist
+from sklearn import metrics
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.manifold import smacof, trustworthiness
+
+from pancancer_assets.methods import clustering, manifolds
+from pancancer_assets.methods.clustering import assign, leiden, leiden_stability
+from pancancer_assets.methods.kernels import neighbours
+from pancancer_assets.study.analysis import Leiden, Umap
+
+BLOBS, TRUTH = make_blobs([150, 100, 50], 12, random_state=0)
+AWKWARD = [np.ones((40, 8)), np.tile(BLOBS[:3], (50, 1)), BLOBS[:, :1], *(BLOBS[:n] for n in (1, 2, 3, 4, 9))]
+
+
+@pytest.mark.parametrize("width", [2, 20])
+def test_neighbours_are_exact(width):
+    x = np.random.default_rng(0).normal(100, 1, (1100, width))
+    expected = np.sort(cdist(x, x))
+    found, distances = neighbours.nearest(x, 7)
+    np.testing.assert_allclose(distances, expected[:, 1:8], atol=1e-4)
+    np.testing.assert_allclose(np.linalg.norm(x[found] - x[:, None], axis=2), distances, atol=1e-4)
+    _, distances = neighbours.nearest(x, 3, x[:50] + 0.5)
+    np.testing.assert_allclose(distances, np.sort(cdist(x[:50] + 0.5, x))[:, :3], atol=1e-4)
+
+
+def test_the_search_of_a_large_cohort_finds_most_neighbours(monkeypatch):
+    x = load_digits().data
+    exact, _ = neighbours.nearest(x, 10)
+    for name, value in {"EXACT_POINTS": 100, "CELL_POINTS": 32, "CELLS_SEARCHED": 8}.items():
+        monkeypatch.setattr(neighbours, name, value)
+    found, _ = neighbours.nearest(x, 10)
+    assert 0.9 < (found[:, :, None] == exact[:, None, :]).any(axis=1).mean() < 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("x", AWKWARD)
+def test_duplicates_and_tiny_inputs_get_maps_and_clusters(x):
+    assert (neighbours.nearest(x, 30)[0] != np.arange(len(x))[:, None]).all()
+    for position in (manifolds.umap(x, Umap(), 0), manifolds.mds(x), manifolds.pca(x, 2)):
+        assert position.shape == (len(x), 2)
+        assert np.isfinite(position).all()
+    labels = leiden(x, Leiden(neighbours=400), 0)
+    assert len(labels) == len(x)
+    assert assign(x, labels, x[:1]) == labels[0]
+
+
+def test_umap_keeps_neighbourhoods_and_repeats():
+    x = load_digits().data
+    position = manifolds.umap(x, Umap(), 0)
+    assert trustworthiness(x, position, n_neighbors=15) > 0.975
+    np.testing.assert_array_equal(position, manifolds.umap(x, Umap(), 0))
+
+
+@pytest.mark.long
+def test_umap_is_as_trustworthy_as_umap_learn():
+    from umap import UMAP
+
+    x = load_digits().data
+    expected = trustworthiness(
+        x, UMAP(30, min_dist=0.3, compatibility_layout=True).fit_transform(x), n_neighbors=15
+    )
+    for engine in ("builtin", "umap-learn"):
+        assert trustworthiness(x, manifolds.umap(x, Umap(engine=engine), 0), n_neighbors=15) > expected - 0.01
+
+
+def test_maps_with_one_anchor_lie_the_same_way_up():
+    x = load_digits().data[:600]
+    rng = np.random.default_rng(0)
+    later = (x + rng.normal(0, 1, x.shape)) @ np.linalg.qr(rng.normal(size=(64, 64)))[0]
+    first, second = (manifolds.umap(each, Umap(), 0, manifolds.pca(x, 2)) for each in (x, later))
+    assert min(np.corrcoef(first[:, axis], second[:, axis])[0, 1] for axis in (0, 1)) > 0.9
+
+
+@pytest.mark.parametrize("landmarks", [500, 100])
+def test_mds_has_the_stress_of_smacof(monkeypatch, landmarks):
+    monkeypatch.setattr(manifolds, "MDS_LANDMARKS", landmarks)
+    expected, _ = smacof(cdist(BLOBS, BLOBS), init=manifolds.pca(BLOBS, 2).astype(float), n_init=1)
+    ours, theirs = (np.square(pdist(each) - pdist(BLOBS)).sum() for each in (manifolds.mds(BLOBS), expected))
+    assert ours < 1.1 * theirs
+
+
+@pytest.mark.parametrize(
+    ("ours", "reference"),
+    [
+        (manifolds.silhouette, metrics.silhouette_score),
+        (manifolds.calinski_harabasz, metrics.calinski_harabasz_score),
+    ],
+)
+def test_separation_scores_match_scikit_learn(ours, reference):
+    labels = np.array(["x", "b", "k"])[TRUTH]
+    labels[0] = "s"
+    assert ours(BLOBS, labels) == pytest.approx(reference(BLOBS, labels), rel=1e-3)
+    assert np.isnan(ours(BLOBS, np.zeros(len(BLOBS))))
+
+
+@pytest.mark.parametrize("engine", ["igraph", "leidenalg"])
+def test_leiden_finds_planted_clusters_and_assigns_new_patients(engine):
+    labels = leiden(BLOBS[:250], Leiden(engine=engine), 0)
+    np.testing.assert_array_equal(labels, TRUTH[:250])
+    np.testing.assert_array_equal(assign(BLOBS[:250], labels, BLOBS[250:]), TRUTH[250:])
+    assert leiden_stability(BLOBS[:250], labels, Leiden(), 0) > 0.95
+
+
+def test_more_patients_than_are_clustered_bring_no_more_clusters(monkeypatch):
+    monkeypatch.setattr(clustering, "MOST_PATIENTS", 100)
+    np.testing.assert_array_equal(leiden(BLOBS, Leiden(), 0), TRUTH)
+    line = np.random.default_rng(0).random((3000, 1))
+    few, many = (leiden(line[:count], Leiden(), 0).max() for count in (100, 3000))
+    assert many <= few + 1
+
+
+def test_clusters_of_noise_repeat_but_are_unstable():
+    x, settings = np.random.default_rng(0).normal(size=(200, 10)), Leiden(resolution=1)
+    labels = leiden(x, settings, 0)
+    np.testing.assert_array_equal(labels, leiden(x, settings, 0))
+    assert leiden_stability(x, labels, settings, 0) < 0.6

@@ -1,0 +1,107 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from pancancer_assets.methods import statistics
+from pancancer_assets.methods.resampling import bootstrap_weights, compare_models, permutation_p, permutations
+
+RNG = np.random.default_rng(0)
+P = RNG.uniform(0.1, 0.9, 150).round(1)
+Y = RNG.random(150) < P
+GROUPS = RNG.choice(list("abc"), 150)
+
+
+def logistic_slope(y, p):
+    return LogisticRegression(C=1e12, tol=1e-10).fit(special.logit(p)[:, None], y).coef_.item()
+
+
+@pytest.mark.parametrize(
+    ("ours", "reference"),
+    [
+        (statistics.auc, metrics.roc_auc_score),
+        (statistics.average_precision, metrics.average_precision_score),
+        (statistics.brier, metrics.brier_score_loss),
+        (statistics.accuracy, lambda y, p: metrics.accuracy_score(y, p >= 0.5)),
+        (statistics.calibration_slope, logistic_slope),
+    ],
+)
+def test_metrics_match_scikit_learn_on_each_resample(ours, reference):
+    weights = bootstrap_weights(150, 3, 0)
+    expected = [reference(Y.repeat(w), P.repeat(w)) for w in weights.astype(int)]
+    assert ours(Y, P) == pytest.approx(reference(Y, P), rel=1e-5)
+    assert ours(Y, P, weights) == pytest.approx(expected, rel=1e-5)
+    assert np.isnan(ours([], []))
+    assert np.isnan(ours([0, 1, 1], [0.2, np.nan, 0.4]))
+
+
+def test_a_slope_needs_overlapping_classes_and_varying_predictions():
+    assert np.isnan(statistics.calibration_slope([0, 0, 1, 1], [0.1, 0.2, 0.7, 0.8]))
+    assert np.isnan(statistics.calibration_slope([0, 0, 1, 1], [0.3] * 4))
+    assert np.isnan(statistics.calibration_slope([0, 0, 1, 1] * 50, [0.1, 0.4, 0.4, 0.8] * 50))
+
+
+def test_a_group_with_one_class_is_left_out_of_the_mean():
+    y = Y | (GROUPS == "c")
+    parts = [name == GROUPS for name in "ab"]
+    areas = [metrics.roc_auc_score(y[rows], P[rows]) for rows in parts]
+    expected = np.average(areas, weights=np.sum(parts, axis=1))
+    assert statistics.mean_by_group(statistics.auc, y, P, GROUPS) == pytest.approx(expected)
+
+
+def test_bands_enclose_curves_of_the_right_area():
+    weights = bootstrap_weights(150, 200, 0)
+    for band, area in [
+        (statistics.roc_band, metrics.roc_auc_score),
+        (statistics.pr_band, metrics.average_precision_score),
+    ]:
+        curve = band(Y, P, weights)
+        assert np.trapezoid(curve.y, curve.x) == pytest.approx(area(Y, P), abs=0.01)
+        assert curve.y.between(curve.ci_low, curve.ci_high).all()
+        assert band(np.ones(150), P, weights).empty
+
+
+def test_models_are_compared_on_the_same_resamples():
+    scores = {"main": P, "twin": 2 * P, "reversed": -P, "missing": P * np.nan}
+    models = {name: partial(statistics.auc, Y, score) for name, score in scores.items()}
+    table = compare_models(models, "main", bootstrap_weights(150, 1000, 0), "no scores").set_index("model")
+    expected = stats.bootstrap(
+        (Y, P), statistics.auc, paired=True, n_resamples=1000, method="percentile", rng=0
+    )
+    assert [table.ci_low.main, table.ci_high.main] == pytest.approx(expected.confidence_interval, abs=0.015)
+    assert table.difference_low.twin == table.difference_high.twin == 0
+    assert table.difference_high["reversed"] < 0
+    assert table.reason.dropna().to_dict() == {"missing": "no scores"}
+
+
+def test_rank_tests_match_scipy():
+    matrix = (np.random.default_rng(1).normal(size=(150, 4)) + Y[:, None] * [0, 0.3, -1, 2]).round(1)
+    expected, ours = stats.mannwhitneyu(matrix[Y], matrix[~Y]), statistics.mann_whitney(matrix, Y)
+    np.testing.assert_allclose(ours[["u", "p_value"]].T, expected)
+    np.testing.assert_allclose(ours.cliffs_delta, np.sign(matrix[Y, None] - matrix[~Y]).mean(axis=(0, 1)))
+    expected = stats.kruskal(*(matrix[name == GROUPS] for name in "abc"))
+    np.testing.assert_allclose(statistics.kruskal(matrix, GROUPS).T, expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("test", [statistics.mann_whitney, statistics.kruskal])
+def test_rank_tests_of_a_constant_or_of_one_group_are_undefined(test):
+    assert test(np.ones((150, 1)), Y).p_value.isna().all()
+    assert test(P[:, None], np.ones(150)).p_value.isna().all()
+
+
+def test_bh_does_not_count_missing_tests():
+    np.testing.assert_allclose(statistics.bh([0.01, np.nan, 0.04]), [0.02, np.nan, 0.04])
+    assert np.isnan(statistics.bh([np.nan])).all()
+
+
+def test_permutations_stay_within_strata_and_p_is_never_zero():
+    orders = permutations(150, 9, 0, GROUPS)
+    assert (GROUPS[orders] == GROUPS).all()
+    assert (np.sort(orders) == np.arange(150)).all()
+    assert len(np.unique(orders, axis=0)) == 9
+    assert permutation_p(5, [1, 2, 3]) == 1 / 4
+    assert permutation_p([2, 0], [[1, 0], [2, 0], [3, 0]]).tolist() == [3 / 4, 1]
