@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -19,6 +20,7 @@ def _offline(tmp_path_factory):
         patch.setenv("PANCANCER_MIRROR", f"http://127.0.0.1:{free_port()}")
         patch.setenv("PANCANCER_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("no_proxy", "127.0.0.1,localhost")
+        patch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         patch.delenv("DAGSTER_HOME", raising=False)
         yield
 

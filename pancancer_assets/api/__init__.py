@@ -1,1 +1,1 @@
-"""Results and predictions from Python: `api.results.Results` and `api.model.Model`."""
+"""The calls that `pancancer_assets` exports."""

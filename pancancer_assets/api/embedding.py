@@ -29,10 +29,22 @@ def embed(
     epochs: int = 20,
     seed: int = 0,
 ) -> AnnData:
-    """Train on `adata`, and return every sample's latents with each latent's pathway in `var`.
+    """Train the BDVAE on `adata`, and encode every sample.
 
-    `X` is log2(x+1) expression, dense or sparse, and `var_names` are symbols. `obs` needs `responder`
-    (0 or 1), and may have `cohort`, `cancer_type` and `split`; `test` samples inform nothing.
+    Args:
+        adata: `X` is log2(x+1) expression, dense or sparse, and `var_names` are symbols. `obs` needs
+            `responder` (0 or 1), and may have `cohort`, `cancer_type` and `split`. `test` samples inform
+            nothing.
+        gene_sets: The genes of each pathway, by its name.
+        features, masks, network, training: Those sections of a study file's `response`.
+        epochs: Passes over the training samples.
+        seed: Seeds the network.
+
+    Returns:
+        Samples by latents, with each latent's pathway in `var`.
+
+    Raises:
+        InputError: `obs` or the names do not meet the above.
     """
     patients = _patients(adata)
     genes = pd.DataFrame({"gene": adata.var_names, "protein_coding": True})

@@ -14,21 +14,23 @@ from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import Samples, read_samples
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.external import SavedModel, score_samples, validate
 from pancancer_assets.evaluation.model_file import ModelFile
-from pancancer_assets.mortality.saved import scoring as mortality
-from pancancer_assets.mortality.saved.model import LEAST_GROUP
-from pancancer_assets.response.saved import model as response
+from pancancer_assets.mortality.saved.centring import LEAST_GROUP
+from pancancer_assets.mortality.saved.model import SavedMortality
+from pancancer_assets.response.saved.model import SavedResponse
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.load import explain
-
-_OUTCOMES = {"mortality": ["os_event", "pfi_event"], "response": ["responder"]}
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """`scores` has a row for each sample of the file. `validation` is None without outcomes.
+    """What `Model.predict` found.
 
-    `notes` say what a reader of the scores must know, such as that a line refused the file.
+    Attributes:
+        scores: A row for each sample of the file, as `pancancer predict` writes them.
+        validation: Each model's scores on the samples' outcomes, or None without outcomes.
+        notes: What a reader of the scores must know, such as that one model refused the file.
     """
 
     scores: pd.DataFrame
@@ -43,10 +45,23 @@ class Model:
         self.file = file
         self.about = file.about
         self._index = GeneIndex.from_table(file.gene_index)
+        self._lines: dict[str, SavedModel] = {
+            line: SavedResponse.from_bytes(blob)
+            if line == "response"
+            else SavedMortality.from_bytes(blob, self.about.scales[line])
+            for line, blob in file.lines.items()
+        }
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """From `model.pancancer`, which a run leaves beside its report."""
+        """Open a saved model. Nothing in the file is run as code.
+
+        Args:
+            path: The `model.pancancer` that a run leaves beside its report.
+
+        Raises:
+            InputError: The file is damaged, or is from a newer release.
+        """
         return cls(ModelFile.read(Path(path)))
 
     def predict(
@@ -57,10 +72,19 @@ class Model:
         trained_on: Mapping[str, Collection[str]] | None = None,
         **keys: Any,
     ) -> Prediction:
-        """Score a file's untreated tumours with each line that can, and raise InputError if none can.
+        """Score a file's untreated tumours, for survival and for response where the study had each.
 
-        `keys` are those of a cohort in a study file, such as `clinical`, `mutations` and `cancer_type`.
-        `trained_on` has, by line, the ids of samples that trained it. They make a validation in-sample.
+        Args:
+            expression: The matrix, in any layout that a study reads.
+            unit: Its unit, such as `counts`, `tpm` or `log2(tpm+1)`.
+            trained_on: For `mortality` and `response`, the ids of samples that trained that model.
+            **keys: Any key of a cohort in a study file, such as `clinical`, `mutations` or `cancer_type`.
+
+        Returns:
+            The scores, with a validation where the clinical table has outcomes.
+
+        Raises:
+            InputError: A file cannot be read, or no sample can be scored.
         """
         try:
             files = CohortFiles.model_validate({"name": "new", "expression": expression, "unit": unit} | keys)
@@ -70,16 +94,24 @@ class Model:
         tumours = _baseline_tumours(samples, files)
         scores, validations, refusals = _every_sample(samples), [], []
         notes = [f"Read {len(scores)} samples and {len(samples.cohort.genes)} genes as {samples.unit}."]
-        for line in self.file.lines:
+        for line, saved in self._lines.items():
             try:
-                scored = self._score(line, tumours)
+                scored, data = score_samples(saved, tumours)
             except InputError as error:
                 refusals.append(f"No {line} scores for {files.expression}: {error}")
                 continue
-            scores = scores.join(scored, on="sample_id")
+            scores = scores.join(scored.set_axis(tumours.cohort.patients["sample_id"]), on="sample_id")
             notes += _line_notes(line, scored)
-            if tumours.cohort.patients[_OUTCOMES[line]].notna().any(axis=None):
-                validations.append(self._validate(line, tumours, (trained_on or {}).get(line, ())))
+            if (table := validate(saved, data, self.about.seed)) is not None:
+                if (
+                    seen := data.patients["sample_id"][data.labelled]
+                    .isin((trained_on or {}).get(line, ()))
+                    .sum()
+                ):
+                    table = table.assign(
+                        scheme="in_sample", reason=f"{seen} of these patients trained the model"
+                    )
+                validations.append(table)
             elif files.clinical:
                 notes.append(f"  Not validated: no {line} outcome was recognised in {files.clinical.name}.")
         advice = self._advice_on_unit(tumours) if refusals else []
@@ -103,36 +135,6 @@ class Model:
             "unit that `pancancer check` shows for it, or state its true `unit` in the study and run again."
         ]
 
-    def _score(self, line: str, tumours: Samples) -> pd.DataFrame:
-        patients, model = tumours.cohort.patients, self.file.lines[line]
-        if line == "response":
-            scored = response.score(model, tumours.cohort, tumours.variants, tumours.scale)
-        else:
-            scored = mortality.score(model, tumours.cohort)
-            self._require_same_scale(tumours, scored.pop("uses_reference"))
-        return scored.drop(columns=patients.columns, errors="ignore").set_axis(patients["sample_id"])
-
-    def _require_same_scale(self, tumours: Samples, uses_reference: pd.Series) -> None:
-        """A few samples are too few to show by their values that a mortality reference suits them."""
-        types, scales = tumours.cohort.patients["cancer_type"], self.about.scales["mortality"]
-        few = types[uses_reference & (types.map(types.value_counts()) < LEAST_GROUP)]
-        if len(few) and tumours.scale not in scales:
-            raise InputError(
-                f"with under {LEAST_GROUP} samples of {few.iloc[0]}, units must be comparable: these are "
-                f"{tumours.scale}, and the training data is {', '.join(scales)}. Convert them, or give more."
-            )
-
-    def _validate(self, line: str, tumours: Samples, trained_on: Collection[str]) -> pd.DataFrame:
-        patients, model, seed = tumours.cohort.patients, self.file.lines[line], self.about.seed
-        labelled = patients[_OUTCOMES[line]].notna().any(axis=1)
-        if line == "response":
-            table = response.validate(model, tumours.cohort, tumours.variants, seed, tumours.scale)
-        else:
-            table = mortality.validate(model, tumours.cohort, seed)
-        if seen := patients["sample_id"][labelled].isin(trained_on).sum():
-            table = table.assign(scheme="in_sample", reason=f"{seen} of these patients trained the model")
-        return table.assign(line=line)[["line", *table.columns]]
-
 
 def _is_scored(patients: pd.DataFrame) -> pd.Series:
     return patients["note"].isna() | (patients["note"] == NO_CLINICAL_ROW)
@@ -148,7 +150,7 @@ def _baseline_tumours(samples: Samples, files: CohortFiles) -> Samples:
         reasons = ", ".join(samples.cohort.patients["note"].unique()[:3])
         raise InputError(f"{files.expression}: no sample is an untreated tumour ({reasons}).")
     patients = cohort.patients.copy()
-    patients.loc[patients["person"].duplicated(), [*_OUTCOMES["mortality"], "responder"]] = None
+    patients.loc[patients["person"].duplicated(), ["os_event", "pfi_event", "responder"]] = None
     patients.loc[patients["therapy"].map(is_untreated, na_action="ignore").eq(True), "responder"] = None
     variants = samples.variants[samples.variants["patient_id"].isin(patients["patient_id"])]
     return replace(samples, cohort=Cohort(patients, cohort.genes, cohort.expression), variants=variants)

@@ -9,18 +9,27 @@ import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake.database import connect
+from pancancer_assets.lake.database import connect, store_of
 from pancancer_assets.lake.vectors import to_matrix
 from pancancer_assets.study.base import FINAL_FOLD
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from pancancer_assets.report.render import Picture
+
 FEATURE_LAYER = "feature_extractor.dropout1"
 
 
 class Results:
-    """What the last finished run left in `<lake>/<study name>`. Holding it open blocks no later run."""
+    """What the last finished run left in `<lake>/<study name>`. Holding it open blocks no later run.
+
+    Args:
+        folder: The study's folder in the lake, such as `data_lake/demo`.
+
+    Raises:
+        InputError: The study has not been run. A method raises it for a table, fold or epoch that is absent.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = folder
@@ -35,11 +44,27 @@ class Results:
         return self.sql(f"SELECT view_name AS name, comment {listed} ORDER BY 1").set_index("name")["comment"]
 
     def sql(self, query: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
-        """A query's rows. Each `?` in it takes the next parameter."""
+        """Run a query.
+
+        Args:
+            query: DuckDB's SQL, over the study's tables and views.
+            parameters: A value for each `?` in the query, in order.
+
+        Returns:
+            The query's rows.
+        """
         return self.connection.execute(query, parameters).df()
 
     def table(self, name: str, /, **equal: Any) -> pd.DataFrame:
-        """A table, or its rows with given values, as in `table("layer_shap", fold="0", epoch=10)`."""
+        """Read a table, as in `table("layer_shap", fold="0", epoch=10)`.
+
+        Args:
+            name: A table or view, as listed by `tables`.
+            **equal: Keeps only the rows with these values in these columns.
+
+        Returns:
+            The rows.
+        """
         self._require(name, self.tables.index.tolist(), f"{self.folder} has no table")
         for column in equal:
             self._require(column, self.connection.view(name).columns, f"{name} has no column")
@@ -49,18 +74,50 @@ class Results:
     def mortality_latents(
         self, fold: str = FINAL_FOLD, epoch: int | None = None, layer: str = FEATURE_LAYER
     ) -> "AnnData":
-        """Patients by the units of a DANN layer, at the fold's selected epoch unless another is given."""
+        """Patients by the units of a DANN layer.
+
+        Args:
+            fold: A fold's name. The default is the model that `predict` uses.
+            epoch: A snapshot. The default is the one that predicts.
+            layer: A `layer` of `dann_activations`.
+
+        Returns:
+            The values in `X`, and the patients' clinical columns and `split` in `obs`.
+        """
         epoch = epoch or int(self._rows("dann_selected_epochs", fold=fold)["epoch"].iloc[0])
         rows = self._rows("dann_activations", fold=fold, epoch=epoch, layer=layer)
         units = pd.DataFrame(index=[f"unit_{n + 1}" for n in range(len(rows["activation"].iloc[0]))])
         return self._annotated("mortality", rows, "activation", units)
 
     def response_latents(self, fold: str = FINAL_FOLD, epoch: int | None = None) -> "AnnData":
-        """Patients by BDVAE latents, each with its pathway, at the last epoch unless another is given."""
+        """Patients by BDVAE latents, with each latent's pathway in `var`.
+
+        Args:
+            fold: A fold's name. The default is the model that `predict` uses.
+            epoch: A snapshot. The default is the one that predicts.
+
+        Returns:
+            The values in `X`, and the patients' clinical columns and `split` in `obs`.
+        """
         latents = self._rows("latent_associations", fold=fold).sort_values("position")
         epoch = epoch or int(self.sql("SELECT max(epoch) FROM bdvae_latents").iloc[0, 0])
         rows = self._rows("bdvae_latents", fold=fold, epoch=epoch)
         return self._annotated("response", rows, "latents", latents.set_index("latent")[["pathway"]])
+
+    def pathway_figure(self, pathway: str) -> "Picture":
+        """Draw one pathway's heatmap, map and genes, as the report does for its leading ones.
+
+        Args:
+            pathway: A `pathway` of `pathway_masks`.
+
+        Returns:
+            The figure, as text in `svg` and as bytes in `png`.
+        """
+        from pancancer_assets.response.pathways.drawing import draw_pathway
+
+        self._rows("pathway_masks", pathway=pathway)
+        manifest = store_of(self.folder).manifest() or {}
+        return draw_pathway(pathway, self.connection, manifest["study"]["simulated"])
 
     def _rows(self, name: str, **equal: Any) -> pd.DataFrame:
         rows = self.table(name, **equal)

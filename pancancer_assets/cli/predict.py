@@ -1,5 +1,7 @@
 """`pancancer predict`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +15,7 @@ from pancancer_assets.lake import MODEL_FILE
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pancancer_assets.engine.build import Build
     from pancancer_assets.evaluation.model_file import ModelFile
 
 _HEADLINE = "subset == 'all' and metric in ('within_type_c', 'auc')"
@@ -87,25 +90,38 @@ def _from_lake(
     from pancancer_assets.study.load import load_study
 
     build = Build(load_study(path, overrides), lake, CATALOGUE)
-    exported = build.store.url_of(MODEL_FILE)
-    remedy = f" To use the last run's models, give {exported} as STUDY." * build.store.fs.exists(exported)
-    packer = build.graph.makers["saved_model"]
     try:
-        if not all(build.is_fresh(build.graph.makers[table]) for table in build.graph.upstream(packer)):
-            raise InputError(
-                f"{path}: {build.store.url} has no models for the study as it is now. "
-                "Use `pancancer run` first, with the same --lake and --set."
-            )
+        read = _table_reader(build, path)
     except InputError as error:
+        exported = build.store.url_of(MODEL_FILE)
+        remedy = f" To use the last run's models, give {exported} as STUDY." * build.store.fs.exists(exported)
         raise InputError(f"{error}{remedy}") from None
-    file = ModelFile.read(build.read("saved_model")["content"].item())
+    file = ModelFile.read(read("saved_model")["content"].item())
     trained_on: dict[str, set[str]] = {line: set() for line in file.lines}
     for line in file.lines:
         for cohort in getattr(build.study, line).cohorts:
             if build.input_digest(cohort.expression) == build.input_digest(expression.resolve()):
-                patients = build.read(f"{line}_patients")
+                patients = read(f"{line}_patients")
                 trained_on[line] |= set(patients["sample_id"][patients["cohort"] == cohort.name])
     return file, trained_on
+
+
+def _table_reader(build: "Build", path: Path) -> Callable[[str], Any]:
+    """Reads the study's fresh tables or, after an upgrade, those that the earlier release published."""
+    from pancancer_assets.engine.upgrades import edits_since_publishing, is_upgraded, published_table
+
+    graph, edits = build.graph, []
+    if all(build.is_fresh(graph.makers[table]) for table in graph.upstream(graph.makers["saved_model"])):
+        return build.read
+    stored = is_upgraded(build) and published_table(build, "saved_model") is not None
+    if stored and not (edits := edits_since_publishing(build)):
+        print("These are the stored models, which an earlier release of pancancer trained.")
+        return partial(published_table, build)
+    raise InputError(
+        f"{path}: {build.store.url} has no models for the study as it is now"
+        + f" ({', '.join(edits[:3])} changed)" * bool(edits)
+        + ". Use `pancancer run` first, with the same --lake and --set."
+    )
 
 
 def _write(table: "pd.DataFrame", path: Path) -> None:

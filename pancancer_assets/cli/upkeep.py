@@ -18,6 +18,7 @@ def status(
     from pancancer_assets.cli.tables import print_rows
     from pancancer_assets.engine import publish
     from pancancer_assets.engine.plan import Plan
+    from pancancer_assets.engine.upgrades import UPGRADED, is_upgraded
     from pancancer_assets.engine.upkeep import standings
     from pancancer_assets.study.load import load_study
 
@@ -39,6 +40,8 @@ def status(
     print("Tables: " + ", ".join(f"{states.count(state)} {state}" for state in ("fresh", "stale", "missing")))
     if set(states) == {"fresh"} and publish.is_published(plan) and publish.has_report(plan):
         print("The database and the report are up to date.")
+    elif is_upgraded(plan):
+        print(UPGRADED)
     else:
         print("`pancancer run` brings the database and the report up to date.")
 

@@ -16,7 +16,7 @@ from pancancer_assets.cohorts.tables import (
     LineTables,
 )
 from pancancer_assets.engine.step import Assembled, Setting, step
-from pancancer_assets.lake.declare import Table
+from pancancer_assets.lake.declare import COHORT, GENE, PATIENT_ID, Table, View, number, text
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.schema import Study
 
@@ -49,6 +49,7 @@ def _response_collections(study: Study) -> dict[str, list[Path]]:
 def gene_index(
     hgnc: Annotated[Path | None, Setting("genes")], lengths: Annotated[Path | None, Setting("gene_lengths")]
 ) -> pd.DataFrame:
+    """Read HGNC's table and the gene lengths, to map any gene id to its current symbol."""
     from pancancer_assets.cohorts.genes.index import read_gene_index
 
     return read_gene_index(hgnc, lengths)
@@ -58,6 +59,7 @@ def gene_index(
 def mortality_cohort(
     gene_index: pd.DataFrame, cohorts: Annotated[list[CohortFiles], Setting("mortality.cohorts")]
 ) -> Frames:
+    """Read the survival cohorts, keep one tumour for each patient, and bring them to one scale."""
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_mortality
 
@@ -71,6 +73,7 @@ def response_cohort(
     responders: Annotated[list[str], Setting("response.responders")],
     require_mutations: Annotated[bool, Setting("response.require_mutations")],
 ) -> Frames:
+    """Read the immunotherapy cohorts, keep one pre-treatment tumour for each patient, and join mutations."""
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_response
 
@@ -82,6 +85,7 @@ def response_cohort(
 def mortality_gene_sets(
     gene_index: pd.DataFrame, paths: Annotated[list[Path], Setting("mortality.gene_sets")]
 ) -> pd.DataFrame:
+    """Read the gene sets that describe the clusters."""
     from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
     from pancancer_assets.cohorts.genes.index import GeneIndex
 
@@ -92,6 +96,7 @@ def mortality_gene_sets(
 def response_gene_sets(
     gene_index: pd.DataFrame, collections: Annotated[dict[str, list[Path]], Setting(_response_collections)]
 ) -> pd.DataFrame:
+    """Read the gene sets that become encoders and summaries of mutations."""
     from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
     from pancancer_assets.cohorts.genes.index import GeneIndex
 
@@ -102,6 +107,7 @@ def response_gene_sets(
 def mortality_checks(
     cohort: MortalityCohort, mortality_gene_sets: pd.DataFrame, mortality_cohort_checks: pd.DataFrame
 ) -> Frames:
+    """Add the gene sets' coverage to the checks on the survival cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage
 
     return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks)
@@ -111,6 +117,7 @@ def mortality_checks(
 def response_checks(
     cohort: ResponseCohort, response_gene_sets: pd.DataFrame, response_cohort_checks: pd.DataFrame
 ) -> Frames:
+    """Add the gene sets' coverage to the checks on the immunotherapy cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage
 
     return check_coverage(cohort, response_gene_sets, response_cohort_checks)
@@ -124,6 +131,7 @@ def response_checks(
 def prognostic_calls(
     gene_index: pd.DataFrame, path: Annotated[Path, Setting("mortality.prognostic_genes")]
 ) -> pd.DataFrame:
+    """Read the Human Protein Atlas's prognostic genes."""
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.genes.prognostic import read_prognostic_calls
 
@@ -134,5 +142,20 @@ def prognostic_calls(
 def exclusions(
     mortality_exclusions: pd.DataFrame | None, response_exclusions: pd.DataFrame | None
 ) -> pd.DataFrame:
+    """Gather all that was left out, and why."""
     lines = {"mortality": mortality_exclusions, "response": response_exclusions}
     return pd.concat([rows.assign(line=line) for line, rows in lines.items() if rows is not None])
+
+
+LONG_EXPRESSION = [
+    View(
+        f"{line}_expression_long",
+        f"`{line}_expression` with a row for each patient and measured gene. Filter it by gene to be quick.",
+        f"""
+        SELECT cohort, patient_id, sample_id, gene, expression[position]::DOUBLE AS value
+        FROM {line}_expression JOIN {line}_patients USING (cohort, patient_id) CROSS JOIN {line}_genes
+        WHERE NOT isnan(expression[position])""",
+        [COHORT, PATIENT_ID, text("sample_id", "The patient's sample."), GENE, number("value", "log2(x+1).")],
+    )
+    for line in ("mortality", "response")
+]

@@ -33,7 +33,7 @@ def definitions_for(targets: Sequence[Target]) -> dg.Definitions:
         job = refresh_job(target, study)
         schedules = []
         try:
-            schedules = [refresh_schedule(study, job)] if study.schedule else []
+            schedules = [refresh_schedule(target, study, job)] if study.schedule else []
         except InputError as error:
             log.error("%s: %s", target.study_file, error)
         parts[assets.name] = dg.Definitions(

@@ -20,6 +20,7 @@ from pancancer_assets.defs.target import Target
 from pancancer_assets.engine import publish
 from pancancer_assets.engine.build import Build
 from pancancer_assets.engine.plan import Plan
+from pancancer_assets.engine.upgrades import UPGRADED, is_upgraded
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.digests import digest_of, files_under, stat_signature
 from pancancer_assets.study.schema import Study
@@ -82,6 +83,8 @@ def watch_sensor(target: Target, last_good: Study, job: dg.JobDefinition) -> dg.
         with suppress(InputError):  # The run that a broken file starts shows its error.
             study = target.load()
         plan = Plan(study or last_good, target.lake, CATALOGUE)
+        if is_upgraded(plan):
+            return dg.SkipReason(UPGRADED)
         paths = [target.study_file, *plan.graph.inputs(plan.graph.steps)]
         cursor = json.loads(context.cursor or "{}")
         if not _has_settled(paths, cursor):
@@ -100,7 +103,12 @@ def watch_sensor(target: Target, last_good: Study, job: dg.JobDefinition) -> dg.
     return watch
 
 
-def refresh_schedule(study: Study, job: dg.JobDefinition) -> dg.ScheduleDefinition:
+def refresh_schedule(target: Target, study: Study, job: dg.JobDefinition) -> dg.ScheduleDefinition:
+    def request(_: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if is_upgraded(Plan(study, target.lake, CATALOGUE)):
+            return dg.SkipReason(UPGRADED)
+        return dg.RunRequest(run_config=dg.RunConfig(ops={f"{job.name}_study": Refresh(downloads=True)}))
+
     try:
         return dg.ScheduleDefinition(
             name=f"{slug(study.name)}_schedule",
@@ -108,7 +116,7 @@ def refresh_schedule(study: Study, job: dg.JobDefinition) -> dg.ScheduleDefiniti
             description="Refreshes downloads and re-runs what is affected.",
             cron_schedule=study.schedule,
             execution_timezone=get_localzone_name(),
-            run_config=dg.RunConfig(ops={f"{job.name}_study": Refresh(downloads=True)}),
+            execution_fn=request,
             default_status=dg.DefaultScheduleStatus.RUNNING
             if _watching()
             else dg.DefaultScheduleStatus.STOPPED,

@@ -2,19 +2,19 @@
 
 import filecmp
 import gzip
-import hashlib
 import json
 import logging
 import os
 import re
 import shutil
+import sys
 import tempfile
-import time
 import zipfile
 import zlib
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
+import pooch
 import requests
 from filelock import FileLock
 
@@ -24,11 +24,11 @@ from pancancer_assets.study.sources import Download
 
 MIRROR_VARIABLE = "PANCANCER_MIRROR"
 TIMEOUTS = (10.0, 60.0)  # Seconds to connect, and seconds of silence in a transfer.
-RETRY_PAUSES = (0.5, 1.5)
+RETRIES = 2
 CHUNK = 2**20
-PROGRESS_STEP = 10**7
 
 log = logging.getLogger(__name__)
+pooch.get_logger().setLevel(logging.WARNING)
 
 
 class _Unusable(Exception):
@@ -70,12 +70,8 @@ def _mirrored(url: str) -> str:
 
 def _fetch_from(url: str, download: Download) -> None:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=download.path.parent) as scratch:
-        file = Path(scratch, "received")
-        _transfer(url, file, download.name)
-        with file.open("rb") as received:
-            sha256 = hashlib.file_digest(received, "sha256").hexdigest()
-        if download.sha256 not in (None, sha256):
-            raise _Unusable(f"its SHA-256 is {sha256}, not the published {download.sha256}")
+        file = _transfer(url, Path(scratch), download)
+        sha256 = pooch.file_hash(str(file))
         try:
             file = _unzip(file, download.member) if download.member else file
             _check_content(file, download)
@@ -90,35 +86,23 @@ def _fetch_from(url: str, download: Download) -> None:
         file.replace(download.path)
 
 
-def _transfer(url: str, file: Path, name: str) -> None:
-    for pause in (*RETRY_PAUSES, None):
-        log.info("Downloading %s from %s", name, url)
-        try:
-            _stream(url, file, name)
-            return
-        except requests.HTTPError as error:
-            status = error.response.status_code
-            problem, passing = f"HTTP status {status}", status >= 500 or status == 429
-        except requests.ConnectTimeout:
-            problem, passing = "no connection", False
-        except requests.exceptions.SSLError as error:
-            problem, passing = f"the secure connection failed ({error})", False
-        except requests.RequestException:
-            problem, passing = "no connection, or the transfer broke off", True
-        if pause is None or not passing:
-            raise _Unusable(problem)
-        time.sleep(pause)
-
-
-def _stream(url: str, file: Path, name: str) -> None:
-    with requests.get(url, stream=True, timeout=TIMEOUTS) as response, file.open("wb") as received:
-        response.raise_for_status()
-        total, logged = int(response.headers.get("Content-Length", 0)), 0
-        for chunk in response.iter_content(CHUNK):
-            received.write(chunk)
-            if received.tell() - logged >= max(total / 10, PROGRESS_STEP):
-                logged = received.tell()
-                log.info("%s: %d%s MB", name, logged // 10**6, f" of {total // 10**6}" if total else "")
+def _transfer(url: str, folder: Path, download: Download) -> Path:
+    name = "received"
+    log.info("Downloading %s from %s", download.name, url)
+    files = pooch.create(
+        folder, "", registry={name: download.sha256}, urls={name: url}, retry_if_failed=RETRIES
+    )
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=CHUNK, timeout=TIMEOUTS)
+    try:
+        return Path(files.fetch(name, downloader=downloader))
+    except requests.HTTPError as error:
+        raise _Unusable(f"HTTP status {error.response.status_code}") from None
+    except requests.exceptions.SSLError as error:
+        raise _Unusable(f"the secure connection failed ({error})") from None
+    except requests.RequestException:
+        raise _Unusable("no connection, or the transfer broke off") from None
+    except ValueError:
+        raise _Unusable(f"its SHA-256 is not the published {download.sha256}") from None
 
 
 def _unzip(archive: Path, member: str) -> Path:

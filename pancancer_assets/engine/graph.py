@@ -123,6 +123,8 @@ def plain(value: Any, describe_path: Any) -> Any:
     """Settings as JSON values, with `describe_path(path)` in place of each path."""
     if isinstance(value, Path):
         return describe_path(value)
+    if callable(value):  # Code counts in a step's version, and not here.
+        return None
     if isinstance(value, BaseModel):
         value = dict(value)
     elif is_dataclass(value):

@@ -11,6 +11,7 @@ import pandas as pd
 from pancancer_assets.engine.catalogue import Catalogue
 from pancancer_assets.engine.plan import Plan
 from pancancer_assets.engine.provenance import PROVENANCE
+from pancancer_assets.engine.upgrades import chosen_settings, is_upgraded
 from pancancer_assets.engine.versions import Definition, code_version
 from pancancer_assets.lake.database import open_results, tables_in, write_database
 from pancancer_assets.lake.declare import Table, View
@@ -30,7 +31,12 @@ def result_id(plan: Plan) -> str:
 
 def is_published(plan: Plan) -> bool:
     manifest = plan.store.manifest()
-    return bool(manifest and manifest["id"] == result_id(plan) and plan.store.holds(**manifest["provenance"]))
+    return bool(
+        manifest
+        and manifest["id"] == result_id(plan)
+        and not is_upgraded(plan)
+        and plan.store.holds(**manifest["provenance"])
+    )
 
 
 def would_lose_tables(plan: Plan) -> bool:
@@ -47,6 +53,8 @@ def publish(plan: Plan) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "id": name,
         "study": plan.study.model_dump(mode="json"),
+        "chosen": chosen_settings(plan.study),
+        "code": {step.name: step.version for step in plan.graph.catalogue.steps},
         "tables": {PROVENANCE.name: _describe(PROVENANCE) | {"files": [provenance.name]}} | _entries(plan),
         "provenance": {"name": provenance.name, "size": provenance.size, "digest": provenance.digest},
         "receipts": [receipt_name(receipt.step, receipt.fingerprint) for receipt in receipts],

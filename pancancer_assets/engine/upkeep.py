@@ -54,9 +54,9 @@ def _state(plan: Plan, step: Step, cell: Cell, earlier: Receipt | None) -> tuple
     if earlier is None:
         return "missing", ["not computed yet"]
     then, now = earlier.ingredients, plan.ingredients(step, cell)
-    reasons = [f"{name} changed" for name in _differences(then["settings"], plan.settings(step), "settings")]
     if then["code"] != step.version:
-        reasons.append("its code changed")
+        return "stale", ["pancancer was upgraded"]
+    reasons = [f"{name} changed" for name in _differences(then["settings"], plan.settings(step), "settings")]
     if now:
         reasons += [f"{name} changed" for name in _differences(then["tables"], now["tables"], "its inputs")]
     else:

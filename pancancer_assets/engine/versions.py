@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from pancancer_assets.lake.digests import digest_of
 
 _FOLLOWED = "pancancer_assets"
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (ast.FunctionDef, ast.Lambda, *_COMPREHENSIONS)
 _IGNORED_FIELDS = {"ctx", "kind", "returns", "type_comment"}
 
 Scope = Mapping[str, str | None]
@@ -86,7 +86,7 @@ def _read(node: Any, scope: Scope, tokens: list[Any], decorated: bool = True) ->
             for item in node:
                 _read(item, scope, tokens)
         case ast.AST():
-            inner = {**scope, **_bound(node)} if isinstance(node, _FUNCTIONS + _COMPREHENSIONS) else scope
+            inner = {**scope, **_bound(node)} if isinstance(node, _SCOPES) else scope
             tokens.append(type(node).__name__)
             if isinstance(node, _COMPREHENSIONS):  # Its first iterable is evaluated outside it.
                 _read(node.generators[0].iter, scope, tokens)
@@ -144,7 +144,7 @@ def _bound(node: ast.AST) -> dict[str, str | None]:
 def _in_scope(node: ast.AST) -> Iterator[ast.AST]:
     for child in ast.iter_child_nodes(node):
         yield child
-        if not isinstance(child, (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)):
+        if not isinstance(child, (*_SCOPES, ast.ClassDef)):
             yield from _in_scope(child)
 
 

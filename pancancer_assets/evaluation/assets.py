@@ -7,7 +7,6 @@ import pandas as pd
 from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import MORTALITY_FOLDS, RESPONSE_FOLDS
-from pancancer_assets.evaluation.views import VIEWS as VIEWS
 from pancancer_assets.lake import MODEL_FILE
 from pancancer_assets.lake.declare import Table, blob, text
 from pancancer_assets.study.schema import Study
@@ -25,6 +24,7 @@ def mortality_folds(
     settings: Annotated[dict, _fold_settings("mortality")],
     seed: Seed,
 ) -> pd.DataFrame:
+    """Split patients into training, inner and held-out parts, balanced by cancer type and death."""
     from pancancer_assets.evaluation.folds import MORTALITY_STRATA, fold_table
 
     return fold_table(mortality_patients, fold, MORTALITY_STRATA, seed=seed, **settings)
@@ -37,6 +37,7 @@ def response_folds(
     settings: Annotated[dict, _fold_settings("response")],
     seed: Seed,
 ) -> pd.DataFrame:
+    """Split patients into training, inner and held-out parts, by response or by leaving a cohort out."""
     from pancancer_assets.evaluation.folds import RESPONSE_STRATA, fold_table
 
     return fold_table(response_patients, fold, RESPONSE_STRATA, seed=seed, **settings)
@@ -66,6 +67,7 @@ def saved_model(
     response_units: pd.DataFrame | None,
     about: Annotated[dict[str, Any], Setting(_about)],
 ) -> pd.DataFrame:
+    """Pack the final models and the gene index into the file that `pancancer predict` reads."""
     from pancancer_assets.evaluation.model_file import About, ModelFile
 
     tables = {"mortality": (mortality_model, mortality_units), "response": (response_model, response_units)}

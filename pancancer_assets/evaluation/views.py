@@ -1,12 +1,11 @@
 """Summary views. Each line has its own query, and a study with both lines gets their union."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pancancer_assets.lake.declare import (
-    COHORT,
     GENE,
     MODEL,
-    PATIENT_ID,
     REASON,
     ROLE,
     SCHEME,
@@ -19,22 +18,27 @@ from pancancer_assets.lake.declare import (
 )
 
 
-def _for_each_line(name: str, description: str, columns: Sequence[Column], **queries: str) -> list[View]:
-    """A column that a line's query does not give is NULL, so the view is the same in every study."""
-    blank = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in columns)
-    typed = ", ".join(f'"{column.name}"::{column.type} AS "{column.name}"' for column in columns)
-    return [
-        View(
-            name,
-            description,
+@dataclass(frozen=True)
+class SharedView:
+    """A view to which each line adds its own rows."""
+
+    name: str
+    description: str
+    columns: Sequence[Column]
+
+    def of(self, line: str, sql: str) -> View:
+        """A column that the line's query does not give is NULL, so the view is the same in every study."""
+        blank = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in self.columns)
+        typed = ", ".join(f'"{column.name}"::{column.type} AS "{column.name}"' for column in self.columns)
+        return View(
+            self.name,
+            self.description,
             f"SELECT '{line}' AS line, {typed} FROM (({sql}) UNION ALL BY NAME (SELECT {blank} WHERE false))",
-            [text("line", "`mortality` or `response`."), *columns],
+            [text("line", "`mortality` or `response`."), *self.columns],
         )
-        for line, sql in queries.items()
-    ]
 
 
-_LEADERBOARD = _for_each_line(
+LEADERBOARD = SharedView(
     "leaderboard",
     "Every model's headline score on held-out patients, best first within each scheme.",
     [
@@ -51,15 +55,9 @@ _LEADERBOARD = _for_each_line(
         integer("n", "Patients scored."),
         REASON,
     ],
-    mortality="""
-        FROM mortality_scores WHERE subset = 'all' AND metric = 'within_type_c'
-        ORDER BY scheme, value DESC, model""",
-    response="""
-        FROM response_scores WHERE subset_kind = 'all' AND metric = 'auc'
-        ORDER BY scheme <> 'leave_cohort_out', scheme, value DESC, model""",
 )
 
-_TOP_GENES = _for_each_line(
+TOP_GENES = SharedView(
     "top_genes",
     "Each line's 100 leading genes. It is a ranking by the models, not a test.",
     [
@@ -70,15 +68,9 @@ _TOP_GENES = _for_each_line(
         number("importance", "Mean absolute Integrated Gradients attribution. Lines have their own scales."),
         integer("folds_agreeing", "Mortality: the folds whose network gives the gene this direction."),
     ],
-    mortality="SELECT *, 'rna' AS modality FROM survival_genes ORDER BY rank LIMIT 100",
-    response="""
-        SELECT row_number() OVER (ORDER BY genes.rank) AS rank, gene, modality,
-            if(direction > 0, 'favourable', 'unfavourable') AS direction, mean_abs_attribution AS importance
-        FROM response_gene_importance AS genes
-        WHERE fold = 'final' AND gene IS NOT NULL AND mean_abs_attribution > 0 ORDER BY 1 LIMIT 100""",
 )
 
-_TOP_PATHWAYS = _for_each_line(
+TOP_PATHWAYS = SharedView(
     "top_pathways",
     "Gene sets, strongest first: those that go with response, and those enriched in a mortality cluster.",
     [
@@ -91,18 +83,10 @@ _TOP_PATHWAYS = _for_each_line(
         number("p_adjusted", "Response: family-wise. Mortality: Benjamini-Hochberg."),
         REASON,
     ],
-    mortality="""
-        SELECT row_number() OVER (ORDER BY p_value, gene_set, cluster) AS rank, gene_set AS pathway,
-            'cluster ' || cluster AS goes_with, false AS held_out, p_value, q_value AS p_adjusted
-        FROM cluster_enrichment WHERE fold = 'final' ORDER BY rank""",
-    response="""
-        SELECT *, true AS held_out,
-            CASE WHEN direction > 0 THEN 'response' WHEN direction < 0 THEN 'no response' END AS goes_with
-        FROM pathway_evidence ORDER BY rank""",
 )
 
 # A curve says nothing about the time after its last patient, unless it has reached zero.
-_FROM_CURVE = ", ".join(
+FROM_CURVE = ", ".join(
     [
         "max(at_risk) AS patients, sum(events) AS events, min(time) FILTER (survival <= 0.5) AS median_days",
         *(
@@ -113,7 +97,7 @@ _FROM_CURVE = ", ".join(
     ]
 )
 
-_CLUSTER_SURVIVAL = _for_each_line(
+CLUSTER_SURVIVAL = SharedView(
     "cluster_survival",
     "Survival of held-out patients, by the cluster that they were assigned to.",
     [
@@ -128,35 +112,4 @@ _CLUSTER_SURVIVAL = _for_each_line(
         number("trend_p", "The stratified log-rank test for a trend over all the clusters."),
         REASON,
     ],
-    mortality=f"""
-        FROM (
-            SELECT 'cv' AS scheme, risk_group AS cluster, {_FROM_CURVE} FROM mortality_cluster_curves
-            WHERE fold = 'cv' AND "sample" = 'held_out' GROUP BY risk_group
-        ) LEFT JOIN (
-            SELECT p_value AS trend_p, reason FROM mortality_cluster_tests
-            WHERE fold = 'cv' AND "sample" = 'held_out' AND test = 'trend'
-        ) ON true ORDER BY list_position(['low', 'middle', 'high'], cluster)""",
-    response=f"""
-        FROM (
-            SELECT scheme, endpoint, cluster, {_FROM_CURVE} FROM response_survival_curves
-            WHERE NOT in_sample GROUP BY scheme, endpoint, cluster
-        ) LEFT JOIN (
-            SELECT scheme, endpoint, p_value AS trend_p, reason FROM response_survival_tests
-            WHERE NOT in_sample AND test = 'trend'
-        ) USING (scheme, endpoint) ORDER BY scheme <> 'leave_cohort_out', scheme, endpoint, cluster""",
 )
-
-_LONG_EXPRESSION = [
-    View(
-        f"{line}_expression_long",
-        f"`{line}_expression` with a row for each patient and measured gene. Filter it by gene to be quick.",
-        f"""
-        SELECT cohort, patient_id, sample_id, gene, expression[position]::DOUBLE AS value
-        FROM {line}_expression JOIN {line}_patients USING (cohort, patient_id) CROSS JOIN {line}_genes
-        WHERE NOT isnan(expression[position])""",
-        [COHORT, PATIENT_ID, text("sample_id", "The patient's sample."), GENE, number("value", "log2(x+1).")],
-    )
-    for line in ("mortality", "response")
-]
-
-VIEWS = [*_LEADERBOARD, *_TOP_GENES, *_TOP_PATHWAYS, *_CLUSTER_SURVIVAL, *_LONG_EXPRESSION]

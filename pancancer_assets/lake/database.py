@@ -79,11 +79,15 @@ def open_results(store: Store) -> duckdb.DuckDBPyConnection:
 
 def connect(study_folder: str | Path) -> duckdb.DuckDBPyConnection:
     """The results in `<lake>/<study name>`."""
+    return open_results(store_of(study_folder))
+
+
+def store_of(study_folder: str | Path) -> Store:
     location = (
         str(study_folder).rstrip("/") if is_remote(study_folder) else str(Path(study_folder).absolute())
     )
     lake, _, name = location.rpartition("/")
-    return open_results(Store(lake or "/", name))
+    return Store(lake or "/", name)
 
 
 def _attach(store: Store) -> duckdb.DuckDBPyConnection:

@@ -64,6 +64,7 @@ GENE = text("gene", "HGNC symbol.")
 SPLIT = text("split", "`train`, `validation` (the inner split) or `test` (held out).")
 SCHEME = text("scheme", "`cv`, `leave_cohort_out`, `leave_type_out`, or `final` for the final fold.")
 MODEL = text("model", "The model's name.")
+TITLE = text("title", "The model's name in words.")
 ROLE = text("role", "`main` (exactly one model), `variant`, `baseline` or `control`.")
 REASON = text("reason", "Why a value is NULL or exploratory. NULL when there is nothing to say.")
 SCORE = [

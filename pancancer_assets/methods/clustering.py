@@ -1,6 +1,5 @@
 """Leiden clusters of a nearest-neighbour graph, new patients' clusters, and stability."""
 
-import random
 from collections.abc import Callable
 
 import igraph
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pancancer_assets.methods.kernels.neighbours import nearest
+from pancancer_assets.methods.neighbours import nearest
 from pancancer_assets.study.analysis import Leiden
 
 SUBSAMPLE_SHARE = 0.8
@@ -46,16 +45,10 @@ def _graph(points: np.ndarray, settings: Leiden) -> igraph.Graph:
 
 
 def _communities(graph: igraph.Graph, settings: Leiden, seed: int) -> list[int]:
-    if settings.engine == "leidenalg":
-        kind = leidenalg.RBConfigurationVertexPartition
-        return leidenalg.find_partition(
-            graph, kind, resolution_parameter=settings.resolution, seed=seed
-        ).membership
-    igraph.set_random_number_generator(random.Random(seed))
-    try:
-        return graph.community_leiden("modularity", resolution=settings.resolution, n_iterations=4).membership
-    finally:
-        igraph.set_random_number_generator(random)
+    kind = leidenalg.RBConfigurationVertexPartition
+    return leidenalg.find_partition(
+        graph, kind, resolution_parameter=settings.resolution, seed=seed
+    ).membership
 
 
 def assign(x: np.ndarray, labels: np.ndarray, new: np.ndarray, k: int = 15) -> np.ndarray:

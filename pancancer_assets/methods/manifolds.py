@@ -1,31 +1,39 @@
-"""Maps of patients, and how well a labelling separates them. Nothing here holds an n x n matrix."""
+"""Maps of patients, and how well a labelling separates them."""
 
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
+from sklearn.decomposition import PCA
+from sklearn.manifold import smacof
+from sklearn.metrics import calinski_harabasz_score, pairwise_distances, silhouette_score
 
-from pancancer_assets.methods.kernels.neighbours import centred, distance_blocks, nearest
 from pancancer_assets.methods.kernels.umap_layout import fuzzy_graph, lay_out
-from pancancer_assets.methods.resampling import members
+from pancancer_assets.methods.neighbours import nearest, with_the_rest
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.study.analysis import Umap
 
 WIDE, WIDE_COMPONENTS = 4096, 100
-MDS_LANDMARKS = 500
-SILHOUETTE_PATIENTS = 4096
+MDS_PATIENTS = 1000
+SILHOUETTE_PATIENTS = 1500
 
 
 def pca(x: np.ndarray, k: int, seed: int = 0) -> np.ndarray:
     """Scores on the first `k` principal components. Those that the data lack are zero."""
-    from sklearn.decomposition import PCA
-
     scores = np.zeros((len(x), k), np.float32)
     if len(x) > 1 and x.size:
-        x, _ = centred(x)
+        x = _centred(x)
         rank = min(k, *x.shape)
         if x.any():
             scores[:, :rank] = PCA(rank, copy=False, iterated_power=4, random_state=seed).fit_transform(x)
     return scores
+
+
+def _centred(x: np.ndarray) -> np.ndarray:
+    """A float32 copy about the mean, where products lose least. A constant column becomes exactly zero."""
+    centred = np.subtract(x, x[0], dtype=np.float32)
+    centred -= centred.mean(axis=0)
+    return centred
 
 
 def umap(x: np.ndarray, settings: Umap, seed: int, anchor: np.ndarray | None = None) -> np.ndarray:
@@ -37,7 +45,7 @@ def umap(x: np.ndarray, settings: Umap, seed: int, anchor: np.ndarray | None = N
     """
     if len(x) < 4:
         return pca(x, 2, seed)
-    x, _ = centred(x)
+    x = _centred(x)
     if x.shape[1] > WIDE:
         x = pca(x, WIDE_COMPONENTS, seed)
     found, distances = nearest(x, settings.neighbours - 1)  # UMAP counts a patient as its own neighbour.
@@ -74,65 +82,25 @@ def _by_umap_learn(
 
 
 def mds(x: np.ndarray) -> np.ndarray:
-    """Metric scaling to two dimensions, by stress majorization from the principal components.
+    """Metric scaling to two dimensions, from the principal components, of at most `MDS_PATIENTS` rows."""
+    rows = at_most(np.arange(len(x)), MDS_PATIENTS, 0)
+    position = pca(x[rows], 2)
+    if len(rows) > 3 and position.any():
+        position, _ = smacof(pairwise_distances(x[rows].astype(float)), init=position.astype(float), n_init=1)
+    return with_the_rest(x, rows, position)
 
-    Beyond `MDS_LANDMARKS` patients, that many are scaled and everyone is placed against them.
+
+def separation_scores(x: np.ndarray, groupings: Mapping[str, np.ndarray]) -> dict[str, tuple[float, float]]:
+    """Each grouping's mean silhouette, on at most `SILHOUETTE_PATIENTS` rows, and Calinski-Harabasz score.
+
+    Both are NaN without two groups, or where the rows do not vary.
     """
-    position = pca(x, 2).astype(float)
-    if len(x) < 4:
-        return position.astype(np.float32)
-    x, _ = centred(x)
-    chosen = _sample(len(x), MDS_LANDMARKS)
-    wanted = np.concatenate([block for _, block in distance_blocks(x[chosen], x[chosen])])
-    landmarks = position[chosen]
-    for _ in range(100):
-        landmarks = _majorize(landmarks, landmarks, wanted)
-    if len(chosen) == len(x):
-        return landmarks.astype(np.float32)
-    for rows, wanted in distance_blocks(x, x[chosen]):
-        for _ in range(30):
-            position[rows] = _majorize(position[rows], landmarks, wanted)
-    return position.astype(np.float32)
-
-
-def _majorize(position: np.ndarray, landmarks: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    from scipy.spatial.distance import cdist
-
-    actual = cdist(position, landmarks)
-    stretch = np.divide(wanted, actual, out=np.zeros_like(actual), where=actual > 0)
-    return (stretch.sum(axis=1)[:, None] * position - stretch @ landmarks) / len(landmarks)
-
-
-def _sample(n: int, size: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(n)[:size])
-
-
-def silhouette(x: np.ndarray, labels: ArrayLike) -> float:
-    """The mean silhouette; NaN without two groups. Beyond `SILHOUETTE_PATIENTS`, that of a fixed sample."""
-    chosen = _sample(len(x), SILHOUETTE_PATIENTS)
-    groups = members(np.asarray(labels)[chosen], len(chosen))
-    if not 1 < len(groups) < len(chosen):
-        return np.nan
-    x, _ = centred(x[chosen[np.concatenate(groups)]])
-    sizes = np.array([len(rows) for rows in groups])
-    own = np.repeat(np.arange(len(groups)), sizes)
-    blocks = distance_blocks(x, x)
-    totals = np.concatenate([np.add.reduceat(block, sizes.cumsum() - sizes, axis=1) for _, block in blocks])
-    is_own = own[:, None] == np.arange(len(groups))
-    within = totals[is_own] / np.maximum(sizes[own] - 1, 1)
-    between = np.where(is_own, np.inf, totals / sizes).min(axis=1)
-    widths = (between - within) / np.maximum(np.maximum(between, within), 1e-30)
-    return float(np.mean(widths * (sizes[own] > 1)))
-
-
-def calinski_harabasz(x: np.ndarray, labels: ArrayLike) -> float:
-    """Variance between groups over variance within; NaN without two groups or any spread within them."""
-    groups = members(labels, len(x))
-    if not 1 < len(groups) < len(x):
-        return np.nan
-    centre, between, within = x.mean(axis=0, dtype=float), 0.0, 0.0
-    for rows in groups:
-        mean = x[rows].mean(axis=0, dtype=float)
-        between += len(rows) * np.square(mean - centre).sum()
-        within += np.square(x[rows] - mean).sum()
-    return float(between * (len(x) - len(groups)) / (within * (len(groups) - 1))) if within else np.nan
+    rows = at_most(np.arange(len(x)), SILHOUETTE_PATIENTS, 0)
+    scores = dict.fromkeys(groupings, (np.nan, np.nan))
+    if len(rows) > 2 and (distances := pairwise_distances(x[rows] - x.mean(axis=0))).any():
+        for name, labels in groupings.items():
+            codes = np.unique(labels, return_inverse=True)[1]
+            if 1 < len(np.unique(codes[rows])) < len(rows):
+                width = silhouette_score(distances, codes[rows], metric="precomputed")
+                scores[name] = float(width), float(calinski_harabasz_score(x, codes))
+    return scores

@@ -4,7 +4,7 @@ A bootstrap sample is a row of weights: how often each patient was drawn. So a m
 once and scores every sample together, and models that share the weights are paired.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,8 +17,6 @@ Weights: TypeAlias = np.ndarray | None
 Estimate: TypeAlias = Any
 """A float without weights; with them, an array with a value for each sample. NaN when undefined."""
 
-COMPARISON = ["value", "ci_low", "ci_high", "n", "difference", "difference_low", "difference_high", "reason"]
-
 
 def members(groups: ArrayLike | None, n: int) -> list[np.ndarray]:
     """The row numbers of each group, in the groups' sorted order. Without groups, all rows are one."""
@@ -26,6 +24,11 @@ def members(groups: ArrayLike | None, n: int) -> list[np.ndarray]:
         return [np.arange(n)] if n else []
     codes, _ = pd.factorize(np.asarray(groups), sort=True, use_na_sentinel=False)
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def at_most(rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """The rows, or a random `limit` of them, in order."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:limit])
 
 
 def as_samples(weights: Weights, n: int) -> np.ndarray:
@@ -72,31 +75,6 @@ def interval(values: np.ndarray) -> tuple[float, float]:
         return np.nan, np.nan
     low, high = np.percentile(defined, [2.5, 97.5])
     return float(low), float(high)
-
-
-def compare_models(
-    metrics: Mapping[str, Callable[[Weights], Estimate]], main: str, weights: np.ndarray, reason: str
-) -> pd.DataFrame:
-    """A row for each model: its metric, and its paired difference from `main` (model minus main).
-
-    Each function scores the same patients under the weights that it is given. `reason` says why the
-    metric can be undefined, and is shown where it is.
-    """
-    values = {model: metric(None) for model, metric in metrics.items()}
-    samples = {model: metric(weights) for model, metric in metrics.items()}
-    rows = []
-    for model, value in values.items():
-        limits, paired, why = (np.nan, np.nan), (np.nan, np.nan, np.nan), None
-        if np.isnan(value):
-            why = reason
-        else:
-            limits = interval(samples[model])
-            if np.isnan(limits[0]):
-                why = "too few patients for an interval"
-            if model != main and main in values:
-                paired = (value - values[main], *interval(samples[model] - samples[main]))
-        rows.append((model, value, *limits, weights.shape[1], *paired, why))
-    return pd.DataFrame(rows, columns=["model", *COMPARISON])
 
 
 def permutations(n: int, count: int, seed: int, strata: ArrayLike | None = None) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import special, stats
 
 from pancancer_assets.methods.resampling import Estimate, Weights, as_samples, group_mean, members, ratio
 from pancancer_assets.methods.tiling import tiles
@@ -147,40 +147,26 @@ def _band(
 
 def bh(p_values: ArrayLike) -> np.ndarray:
     """Benjamini-Hochberg q-values. A NaN is no test: it stays NaN and is not counted."""
-    from scipy.stats import false_discovery_control
-
     q = np.array(p_values, float)
-    q[~np.isnan(q)] = false_discovery_control(q[~np.isnan(q)])
+    q[~np.isnan(q)] = stats.false_discovery_control(q[~np.isnan(q)])
     return q
 
 
-def _centred_ranks(matrix: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's ranks about their mean, and their variance (NaN if constant), which allows for ties."""
-    ranks = pd.DataFrame(np.asarray(matrix)).rank().to_numpy()
-    ranks = ranks - (len(ranks) + 1) / 2
-    variance = (ranks**2).sum(axis=0) / max(len(ranks) - 1, 1)
-    return ranks, np.where(variance > 0, variance, np.nan)
-
-
 def mann_whitney(matrix: ArrayLike, in_group: ArrayLike) -> pd.DataFrame:
-    """For each column: `u`, `cliffs_delta` (positive when the group is higher) and a two-sided `p_value`.
-
-    The p-value is the normal approximation, corrected for ties and continuity.
-    """
-    in_group = np.asarray(in_group, bool)
-    ranks, variance = _centred_ranks(matrix)
-    pairs = in_group.sum() * (~in_group).sum() or np.nan
-    excess = in_group @ ranks
-    z = np.maximum(np.abs(excess) - 0.5, 0) / np.sqrt(variance * pairs / len(ranks))
-    return pd.DataFrame(
-        {"u": excess + pairs / 2, "cliffs_delta": 2 * excess / pairs, "p_value": 2 * special.ndtr(-z)}
-    )
+    """For each column: `cliffs_delta` (positive when the group is higher) and a two-sided `p_value`."""
+    matrix, in_group = np.asarray(matrix, float), np.asarray(in_group, bool)
+    table = pd.DataFrame(np.nan, range(matrix.shape[1]), ["cliffs_delta", "p_value"])
+    if pairs := in_group.sum() * (~in_group).sum():
+        with np.errstate(invalid="ignore", divide="ignore"):
+            test = stats.mannwhitneyu(matrix[in_group], matrix[~in_group], method="asymptotic")
+        table["cliffs_delta"] = 2 * test.statistic / pairs - 1
+        table["p_value"] = np.where(np.ptp(matrix, axis=0) > 0, test.pvalue, np.nan)
+    return table
 
 
-def kruskal(matrix: ArrayLike, groups: ArrayLike) -> pd.DataFrame:
-    """For each column: the Kruskal-Wallis `statistic` and its `p_value`."""
-    ranks, variance = _centred_ranks(matrix)
-    parts = members(groups, len(ranks))
-    between = sum(ranks[rows].sum(axis=0) ** 2 / len(rows) for rows in parts) if len(parts) > 1 else np.nan
-    statistic = between / variance
-    return pd.DataFrame({"statistic": statistic, "p_value": special.chdtrc(len(parts) - 1, statistic)})
+def kruskal(matrix: np.ndarray, groups: ArrayLike) -> np.ndarray:
+    """Each column's Kruskal-Wallis p-value."""
+    p_values, varies = np.full(matrix.shape[1], np.nan), np.ptp(matrix, axis=0) > 0
+    if len(parts := members(groups, len(matrix))) > 1 and varies.any():
+        p_values[varies] = stats.kruskal(*(matrix[np.ix_(rows, varies)] for rows in parts)).pvalue
+    return p_values

@@ -1,9 +1,6 @@
 """An XGBoost model of a target, and its exact TreeSHAP values."""
 
-import json
-import math
 from dataclasses import dataclass
-from itertools import cycle, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +13,8 @@ from pancancer_assets.study.analysis import Surrogate
 
 Kind = Literal["binary", "regression", "multiclass"]
 OBJECTIVES = {"binary": "binary:logistic", "regression": "reg:squarederror", "multiclass": "multi:softprob"}
-ROWS_PER_BIN, MOST_GROUPS = 48, 10
+ROWS_PER_BIN = 48
+LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,15 +27,6 @@ class FittedSurrogate:
     classes: int | None
     present: np.ndarray
 
-    @property
-    def used(self) -> np.ndarray:
-        """The input columns that some tree splits on, in order. All others have SHAP values of zero."""
-        return self.columns[self._split_on()]
-
-    def _split_on(self) -> np.ndarray:
-        names = self.booster.get_score() if self.booster else {}
-        return np.array(sorted(int(name[1:]) for name in names), int)
-
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Values, probabilities of class 1, or a probability for each class (0 if unseen in training)."""
         if self.booster and len(x):
@@ -48,19 +37,23 @@ class FittedSurrogate:
         result[:, self.present] = predicted.reshape(len(x) if predicted.ndim else 1, -1)
         return result if self.classes else result[:, 0]
 
-    def shap_used(self, x: np.ndarray) -> np.ndarray:
-        """SHAP values of the `used` columns, on the margin: (rows, used), or (rows, classes, used)."""
-        split_on = self._split_on()
-        values = np.zeros((len(x), self.classes or 1, len(split_on)), np.float32)
+    def unit_shap(self, x: np.ndarray) -> np.ndarray:
+        """The SHAP values of a single output, by the kernel that is quick enough for every epoch."""
+        values = np.zeros(x.shape, np.float32)
         if self.booster and len(x):
-            values[:, self.present] = tree_shap(self.booster, x.take(self.used, axis=1), split_on)
-        return values if self.classes else values[:, 0]
+            values[:, self.columns] = tree_shap(self.booster, x.take(self.columns, axis=1))
+        return values
 
-    def shap(self, x: np.ndarray) -> np.ndarray:
-        """`shap_used`, with zeros for the other columns."""
-        used = self.shap_used(x)
-        values = np.zeros((*used.shape[:-1], x.shape[1]), np.float32)
-        values[..., self.used] = used
+    def class_shap(self, x: np.ndarray) -> np.ndarray:
+        """Each class's SHAP values of the `columns`, by the shap package: (rows, classes, columns)."""
+        from shap import TreeExplainer
+
+        values = np.zeros((len(x), self.classes or 1, len(self.columns)), np.float32)
+        if self.booster and len(x):
+            found = TreeExplainer(self.booster).shap_values(
+                x.take(self.columns, axis=1), check_additivity=False
+            )
+            values[:, self.present] = found.transpose(0, 2, 1)
         return values
 
 
@@ -69,7 +62,7 @@ def fit_surrogate(
 ) -> FittedSurrogate:
     """Fit the trees. A multiclass target is numbered from 0, and may lack some of its `classes`."""
     y, present = np.asarray(target, float), np.zeros(1, int)
-    parameters = {
+    parameters: dict[str, Any] = {
         "objective": OBJECTIVES[kind],
         "max_depth": settings.depth,
         "eta": settings.learning_rate,
@@ -85,56 +78,15 @@ def fit_surrogate(
     if np.ptp(y) == 0:
         return FittedSurrogate(None, np.arange(0), 1.0 if classes else float(y[0]), classes, present)
     columns = _screened(x, np.eye(len(present))[y] if classes else y[:, None], settings.max_features)
-    count = min(math.ceil(len(columns) / settings.features_per_tree), MOST_GROUPS, settings.trees)
-    rng = np.random.default_rng(seed)
-    groups = [np.sort(group) for group in np.array_split(rng.permutation(len(columns)), count)]
+    parameters["colsample_bytree"] = np.clip(settings.features_per_tree / len(columns), LEAST_SHARE, 1)
     # Sorting every row for the thresholds takes long, and a sample places them as well.
-    sample = rng.permutation(len(x))[: ROWS_PER_BIN * settings.bins]
-    matrices = [_binned(x.take(columns[group], axis=1), y, sample, settings.bins) for group in groups]
-    if count == 1:
-        booster = xgboost.train(parameters, matrices[0], settings.trees)
-    else:
-        booster = _boost_in_turn(parameters, matrices, groups, settings.trees)
-    return FittedSurrogate(booster, columns, 0.0, classes, present)
-
-
-def _binned(x: np.ndarray, y: np.ndarray, sample: np.ndarray, bins: int) -> xgboost.DMatrix:
-    return xgboost.QuantileDMatrix(x, y, max_bin=bins, ref=xgboost.QuantileDMatrix(x[sample], max_bin=bins))
-
-
-def _boost_in_turn(
-    parameters: dict[str, Any], matrices: list[xgboost.DMatrix], groups: list[np.ndarray], rounds: int
-) -> xgboost.Booster:
-    """One model over all columns, each round of which was grown on the next group of them.
-
-    XGBoost's own column sampling still builds the histograms of every column, which is most of its work.
-    """
-    models, margin = [], None
-    for matrix, group in islice(cycle(zip(matrices, groups, strict=True)), rounds):
-        if margin is not None:
-            matrix.set_base_margin(margin)
-        booster = xgboost.Booster(parameters, [matrix])
-        booster.update(matrix, 0)
-        margin = booster.predict(matrix, output_margin=True)
-        models.append((json.loads(booster.save_raw("json")), group))
-    return _joined(models, sum(map(len, groups)))
-
-
-def _joined(rounds: list[tuple[dict[str, Any], np.ndarray]], width: int) -> xgboost.Booster:
-    """The first round's model, which has the intercept, with every round's trees and the full width."""
-    trees: list[dict[str, Any]] = []
-    for document, group in rounds:
-        for tree in document["learner"]["gradient_booster"]["model"]["trees"]:
-            tree["tree_param"]["num_feature"] = str(width)
-            trees.append(tree | {"id": len(trees), "split_indices": group[tree["split_indices"]].tolist()})
-    document = rounds[0][0]
-    document["learner"]["learner_model_param"]["num_feature"] = str(width)
-    model = document["learner"]["gradient_booster"]["model"]
-    model["gbtree_model_param"]["num_trees"] = str(len(trees))
-    model["iteration_indptr"] = list(range(0, len(trees) + 1, len(model["trees"])))
-    model["tree_info"] *= len(rounds)
-    model["trees"] = trees
-    return xgboost.Booster(model_file=bytearray(json.dumps(document), "ascii"))
+    x, sample = (
+        x.take(columns, axis=1),
+        np.random.default_rng(seed).permutation(len(x))[: ROWS_PER_BIN * settings.bins],
+    )
+    thresholds = xgboost.QuantileDMatrix(x[sample], max_bin=settings.bins)
+    matrix = xgboost.QuantileDMatrix(x, y, max_bin=settings.bins, ref=thresholds)
+    return FittedSurrogate(xgboost.train(parameters, matrix, settings.trees), columns, 0.0, classes, present)
 
 
 def _screened(x: np.ndarray, targets: np.ndarray, limit: int) -> np.ndarray:

@@ -1,13 +1,16 @@
 """From a model's output to risks and survival chances."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
+from scipy.special import expit
 
-from pancancer_assets.methods.survival import kaplan_meier
+from pancancer_assets.methods.survival import survival_at
+from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.outcomes import HORIZONS, YEARS, Outcome
 
 SURVIVAL = [f"survival_{years}y" for years in YEARS]
@@ -45,6 +48,28 @@ class Hazards:
         return Hazards(self.slope, self.overall, kept(self.centres), kept(self.hazards), kept(self.levels))
 
 
+@dataclass(frozen=True)
+class RiskModel:
+    """A fitted model of survival: each patient's log relative hazard, and the baselines that go with it.
+
+    With `is_logit`, the output is the log odds of a recorded death, which has no arbitrary offset.
+    """
+
+    output: Callable[[Fold], np.ndarray]
+    hazards: Hazards
+    is_logit: bool = False
+
+    @classmethod
+    def of(cls, training: Fold, output: Callable[[Fold], np.ndarray]) -> Self:
+        """The model whose baseline hazards fit the training patients."""
+        return cls(output, fit_hazards(output(training), training.outcome))
+
+    def predict(self, data: Fold) -> pd.DataFrame:
+        output = self.output(data)
+        frame = self.hazards.predict(output, data.outcome.types).assign(death_probability=np.nan)
+        return frame.assign(risk=output, death_probability=expit(output)) if self.is_logit else frame
+
+
 def fit_hazards(output: np.ndarray, outcome: Outcome, slope: float = 1.0) -> Hazards:
     """Baselines under which a type's mean predicted survival is its Kaplan-Meier survival.
 
@@ -55,8 +80,7 @@ def fit_hazards(output: np.ndarray, outcome: Outcome, slope: float = 1.0) -> Haz
     for name, rows in outcome.by_type().items():
         centres[name] = float(output[rows].mean())
         relative = _relative(slope * (output[rows] - centres[name]))
-        curve = kaplan_meier(outcome.time[rows], outcome.event[rows])
-        survival = curve["survival"].to_numpy()[curve["time"].searchsorted(HORIZONS, side="right") - 1]
+        survival = survival_at(outcome.time[rows], outcome.event[rows], HORIZONS)[0]
         followed = (outcome.time[rows].max() >= HORIZONS) | (survival == 0)
         half_a_patient = 0.5 / (len(rows) + 1)
         matched = [_matching(relative, share) for share in survival.clip(half_a_patient, 1 - half_a_patient)]

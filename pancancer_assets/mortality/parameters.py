@@ -90,7 +90,6 @@ Inputs = Annotated[settings.Inputs, Setting("mortality.inputs")]
 Candidates = Annotated[list[int], Setting("mortality.kept_epochs")]
 Rule = Annotated[settings.EpochRule, Setting("mortality.select_epoch")]
 Plateau = Annotated[tuple[settings.Explainer, Umap] | None, Setting(_plateau)]
-Baselines = Annotated[list[settings.Baseline], Setting("mortality.baselines")]
 Loss = Annotated[str, Setting("mortality.training.loss")]
 
 Explainer = Annotated[settings.Explainer, Setting("mortality.surrogate")]

@@ -14,7 +14,7 @@ from pancancer_assets.study.mortality import Inputs
 Group = tuple[str, str]
 """A cohort and a cancer type."""
 
-POOLED: Group = ("", "")
+ALL_PATIENTS: Group = ("", "")
 _ROWS_AT_ONCE = 512
 _LEAST_SPREAD = 1e-3
 
@@ -24,7 +24,7 @@ class Scaler:
     """Subtracts a group's mean from each gene, and divides by the spread that is left in all groups.
 
     Sharing the spread keeps a gene that is nearly silent in one type from becoming loud noise there.
-    `centres` always has `POOLED`, which is used for a group that it lacks.
+    `centres` always has `ALL_PATIENTS`, which is used for a group that it lacks.
     """
 
     columns: np.ndarray
@@ -36,7 +36,7 @@ class Scaler:
     def transform(self, cohort: Cohort) -> np.ndarray:
         x = cohort.expression.take(self.columns, axis=1)
         for group, rows in groups_of(cohort.patients, self.within_type).items():
-            centre = self.centres.get(group, self.centres[POOLED])
+            centre = self.centres.get(group, self.centres[ALL_PATIENTS])
             for block in _blocks(rows):
                 x[block] = self.scale(x[block], centre)
         return x
@@ -66,7 +66,7 @@ class Scaler:
 def groups_of(patients: pd.DataFrame, within_type: bool = True) -> dict[Group, np.ndarray]:
     """The rows that are centred together. Cohorts are kept apart, which removes their batch offsets too."""
     if not within_type:
-        return {POOLED: np.arange(len(patients))}
+        return {ALL_PATIENTS: np.arange(len(patients))}
     return dict(patients.groupby(["cohort", "cancer_type"]).indices)
 
 
@@ -86,7 +86,7 @@ def fit_scaler(cohort: Cohort, training: np.ndarray, settings: Inputs) -> Scaler
             totals += count * np.nan_to_num(centres[group])
             squares += square
     measured = np.maximum(counts, 1)
-    centres[POOLED] = totals / measured
+    centres[ALL_PATIENTS] = totals / measured
     spread = np.sqrt(squares / measured)
     # By total variation, so a gene that few cohorts measured must vary more to be kept.
     ranked = np.argsort(-squares, kind="stable")

@@ -1,7 +1,6 @@
 """The facts behind the methods section: settings, input files, versions and credit."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,45 +9,33 @@ from pydantic import BaseModel
 
 from pancancer_assets.report.published import Published
 from pancancer_assets.study.schema import Study
+from pancancer_assets.study.sources import download_for
 
-CREDITS = {
-    "tcga": "The Cancer Genome Atlas: the TCGA Research Network.",
-    "cdr": "The TCGA Clinical Data Resource: Liu et al., 2018.",
-    "xena": "UCSC Xena: Goldman et al., 2020.",
-    "cbioportal": "cBioPortal: Cerami et al., 2012, and Gao et al., 2013.",
-    "hgnc": "Gene symbols: the HUGO Gene Nomenclature Committee.",
-    "hpa": "The Human Protein Atlas: Uhlen et al., 2015 and 2017.",
-    "kegg": "KEGG: Kanehisa Laboratories.",
-    "hallmark": "The MSigDB hallmark gene sets: Liberzon et al., 2015.",
-    "reactome": "The Reactome pathway database.",
-    "enrichr": "Enrichr's gene-set libraries: Chen et al., 2013.",
-    "gtex": "The GTEx Consortium.",
-    "disgenet": "DisGeNET: Pinero et al.",
-    "intogen": "IntOGen: Martinez-Jimenez et al., 2020.",
-    "sanchez": "Oncogenic pathways: Sanchez-Vega et al., 2018.",
-    "dgidb": "DGIdb, the Drug-Gene Interaction Database.",
-    "cosmic": "COSMIC mutational signatures: Alexandrov et al., 2020.",
-}
-"""By the word that names the resource in a file's or its folder's name."""
+_COMPARED = """
+    SELECT role, list(DISTINCT title ORDER BY title) AS titles FROM mortality_scores
+    WHERE role IN ('baseline', 'control') GROUP BY role ORDER BY role"""
 
 
 def methods(results: Published, study: Study) -> dict[str, Any]:
     settings = list(_settings(study))
     paths = {path for _, value, _ in settings for path in _paths(value)}
-    words = {word for path in paths for word in re.findall("[a-z]+", " ".join(path.parts[-3:]).lower())}
     provenance = results.rows("SELECT DISTINCT settings, packages FROM provenance")
     versions = {pair for text in {row["packages"] for row in provenance} for pair in json.loads(text).items()}
     files: set[tuple[str, str]] = set()
     for row in provenance:
         json.loads(row["settings"], object_hook=lambda found: _note_file(found, files))
     markers = "SELECT DISTINCT marker, source FROM response_markers ORDER BY marker"
+    compared = results.rows(_COMPARED) if results.has("mortality_scores") else []
     return {
         "settings": [
             {"setting": key, "value": _shown(value), "meaning": meaning} for key, value, meaning in settings
         ],
         "files": [{"file": name, "SHA-256": digest} for name, digest in sorted(files)],
         "versions": [f"{name} {version}" for name, version in sorted(versions)],
-        "credits": [] if study.simulated else [text for word, text in CREDITS.items() if word in words],
+        "credits": sorted(
+            {f"{each.description} {each.credit}." for each in map(download_for, paths) if each}
+        ),
+        "compared": {row["role"]: row["titles"] for row in compared},
         "markers": results.rows(markers) if results.has("response_markers") else [],
     }
 

@@ -17,7 +17,7 @@ from pancancer_assets.report.findings import mortality, response
 from pancancer_assets.report.methods import methods
 from pancancer_assets.report.packing import SCORES
 from pancancer_assets.report.published import Published
-from pancancer_assets.report.wording import counted, listed, model_name
+from pancancer_assets.report.wording import counted, listed
 from pancancer_assets.study.schema import Study
 
 _LINES = {
@@ -78,7 +78,6 @@ def _templates() -> Environment:
     environment.filters |= {
         "counted": counted,
         "listed": listed,
-        "model_name": model_name,
         "thousands": "{:,}".format,
     }
     return environment

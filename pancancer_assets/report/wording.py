@@ -12,36 +12,9 @@ SCHEMES = {
     "leave_type_out": "each type left out",
     "final": "the final split",
 }
-MODELS = {
-    "dann": "DANN",
-    "dann_clinical": "DANN with age, sex and stage",
-    "cancer_type": "cancer type alone",
-    "clinical": "age, sex and stage",
-    "ridge_cox": "ridge Cox",
-    "residualized": "linear tissue residualization",
-    "lambda_0": "DANN with lambda 0",
-    "bdvae_prior": "known markers with BDVAE",
-    "prior_only": "known markers alone",
-    "bdvae_only": "BDVAE alone",
-    "bdvae_lightgbm": "BDVAE with LightGBM",
-    "bdvae_head": "BDVAE's own head",
-    "response_rate": "training response rate",
-    "tmb": "TMB",
-    "gep": "T-cell-inflamed GEP",
-    "gep_tmb": "GEP with TMB",
-    "ifng": "IFN-gamma signature",
-    "cytolytic": "cytolytic score",
-    "pd_l1": "PD-L1",
-    "impres": "IMPRES",
-    "pca_lightgbm": "PCA with LightGBM",
-    "mlp": "neural network",
-}
+PROBES = {"linear": "linear", "mlp": "neural network", "boosted_trees": "boosted trees"}
 SIGNIFICANT = 0.05
 SMALLEST_P = 1e-300
-
-
-def model_name(model: str) -> str:
-    return MODELS.get(model, model.replace("_", " "))
 
 
 def p_value(value: float, symbol: str = "p") -> str:

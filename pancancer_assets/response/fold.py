@@ -1,6 +1,6 @@
 """One fold's patients, inputs, masks and latents, as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,86 +8,72 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
+from pancancer_assets.evaluation.split import Split
 from pancancer_assets.lake.partitions import Partitions
-from pancancer_assets.lake.vectors import to_matrix, to_vectors
+from pancancer_assets.lake.vectors import to_matrix
 
 PATIENT_COLUMNS = [*PATIENT_KEY, "scheme", "split", "responder"]
 
 
 @dataclass(frozen=True)
-class FoldPatients:
-    """Who is in which split. `training` is `train` and `validation` together."""
-
-    table: pd.DataFrame
+class ResponseSplit(Split):
+    """A split of patients who did or did not respond."""
 
     @property
     def labels(self) -> np.ndarray:
-        return self.table["responder"].to_numpy(np.float64)
+        return self.patients["responder"].to_numpy(np.float64, na_value=np.nan)
 
     @property
-    def cohorts(self) -> np.ndarray:
-        return self.table["cohort"].to_numpy(str)
+    def labelled(self) -> np.ndarray:
+        return ~np.isnan(self.labels)
 
     @property
-    def training(self) -> np.ndarray:
-        return ~self.held_out
+    def scheme(self) -> str:
+        return self.patients["scheme"].iloc[0]
 
-    @property
-    def held_out(self) -> np.ndarray:
-        return self.within("test")
-
-    def within(self, split: str) -> np.ndarray:
-        return (self.table["split"] == split).to_numpy()
-
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.table.iloc[rows])
-
-    def predictions(self, probabilities: Mapping[str, np.ndarray | float], role: str) -> pd.DataFrame:
-        """The held-out patients' rows of a predictions table, from every patient's probability."""
-        table = self.table[[*PATIENT_KEY, "scheme"]]
-        frames = [
-            table.assign(model=model, role=role, probability=values)[self.held_out]
-            for model, values in probabilities.items()
-        ]
-        return pd.concat(frames, ignore_index=True)
+    def relabelled(self, labels: np.ndarray) -> Self:
+        return replace(self, patients=self.patients.assign(responder=labels))
 
 
 @dataclass(frozen=True)
-class FoldData:
+class FoldData(ResponseSplit):
     """Row i of `inputs` and `markers` is patient i, and column j of `inputs` is feature j."""
 
-    patients: FoldPatients
     features: pd.DataFrame
     inputs: np.ndarray
     markers: np.ndarray
 
+    MATRICES = ("inputs", "markers")
+
     @classmethod
     def from_tables(cls, inputs: pd.DataFrame, features: pd.DataFrame) -> Self:
-        patients = FoldPatients(inputs[PATIENT_COLUMNS])
-        return cls(patients, features, to_matrix(inputs["inputs"]), to_matrix(inputs["markers"]))
-
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.patients.take(rows), self.features, self.inputs[rows], self.markers[rows])
-
-    def relabelled(self, labels: np.ndarray) -> Self:
-        return replace(self, patients=FoldPatients(self.patients.table.assign(responder=labels)))
+        matrices = to_matrix(inputs["inputs"]), to_matrix(inputs["markers"])
+        return cls(inputs[PATIENT_COLUMNS], inputs["split"].to_numpy(), features, *matrices)
 
 
 @dataclass(frozen=True)
-class FoldLatents:
+class FoldLatents(ResponseSplit):
     """Row i of `values` is patient i."""
 
-    patients: FoldPatients
     values: np.ndarray
+
+    MATRICES = ("values",)
 
     @classmethod
     def last(cls, latents: Partitions, fold: str | None = None) -> Self:
         """A fold's latents at the last epoch."""
         table = latents.read(fold, latents.epochs[-1])
-        return cls(FoldPatients(table[PATIENT_COLUMNS]), to_matrix(table["latents"]))
+        return cls(table[PATIENT_COLUMNS], table["split"].to_numpy(), to_matrix(table["latents"]))
 
-    def to_table(self) -> pd.DataFrame:
-        return self.patients.table.assign(latents=to_vectors(self.values))
+
+@dataclass(frozen=True)
+class ResponseModel:
+    """A fitted model of response."""
+
+    probability: Callable[[FoldData], np.ndarray]
+
+    def predict(self, data: FoldData) -> pd.DataFrame:
+        return pd.DataFrame({"probability": self.probability(data)})
 
 
 def mask_columns(masks: pd.DataFrame) -> list[np.ndarray]:

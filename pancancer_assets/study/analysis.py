@@ -20,7 +20,8 @@ class Umap(Settings):
     iterations: int = Field(200, ge=10, le=5000)
     """Passes of the layout over the neighbour graph."""
     engine: Literal["builtin", "umap-learn"] = "builtin"
-    """`umap-learn` lays out the same neighbours from the same start, and takes longer."""
+    """What lays out the neighbours. `builtin` is several times quicker, and `paper` takes it too where every
+    epoch is mapped."""
 
 
 class Surrogate(Settings):
@@ -35,7 +36,7 @@ class Surrogate(Settings):
     bins: int = Field(32, ge=2, le=256)
     """Candidate thresholds for each feature."""
     features_per_tree: int = Field(128, ge=1)
-    """Features are dealt into random groups of about this size (ten at most), which rounds use in turn."""
+    """Features sampled for each tree. Never under a tenth of them are used."""
     max_features: int = Field(2000, ge=1)
     """Of a wider input, the trees see only this many: those most correlated with the training target."""
 
@@ -48,6 +49,4 @@ class Leiden(Settings):
     resolution: float = Field(0.3, gt=0, le=100)
     """Higher gives more, smaller clusters."""
     stability_repeats: int = Field(5, ge=0, le=1000)
-    """Subsamples that are clustered again to measure stability."""
-    engine: Literal["igraph", "leidenalg"] = "igraph"
-    """Both maximize the RBConfiguration objective. `leidenalg` takes about ten times as long."""
+    """Subsamples that are clustered again, to measure the stability of the final model's clusters."""

@@ -10,8 +10,6 @@ from pancancer_assets.study.base import FINAL_FOLD, InputFile, Settings
 from pancancer_assets.study.cohort import CohortFiles
 
 Endpoint = Literal["os", "pfi"]
-Baseline = Literal["cancer_type", "clinical", "ridge_cox", "residualized"]
-Control = Literal["lambda_0", "permuted_labels"]
 EpochRule = Literal["concordance", "plateau", "last"]
 
 _DEFAULT_SNAPSHOTS, _KEPT_OF_ALL = 8, 5
@@ -185,9 +183,9 @@ class Mortality(Settings):
     """The clusters' genes."""
     leading_genes: int = Field(30, ge=1, le=100)
     """Genes of each cluster that are looked up in the gene sets and in the Protein Atlas."""
-    baselines: list[Baseline] = ["cancer_type", "clinical", "ridge_cox", "residualized"]
-    """Simple models on the same folds."""
-    controls: list[Control] = ["lambda_0", "permuted_labels"]
+    baselines: list[str] | None = None
+    """Simple models on the same folds, as named in `mortality_baseline_predictions`. Default: all."""
+    controls: list[str] = ["lambda_0", "permuted_labels"]
     """The network without its adversary, and with labels permuted within type: a training a fold each."""
     lambda_sweep: list[NonNegativeFloat] = []
     """Adversary weights to train the mapped folds with, for survival signal against tissue signal."""
@@ -252,7 +250,7 @@ PAPER: dict[str, Any] = {
         "bins": 32,
         "features_per_tree": 128,
     },
-    "maps": {"score_full_space": False},
+    "maps": {"score_full_space": False, "umap": {"engine": "umap-learn"}},
     "clusters": {"space": "map", "leiden": {"neighbours": 400, "resolution": 0.3, "stability_repeats": 0}},
     "cluster_genes": {"trees": 100, "depth": 6, "training_share": 0.3},
     "controls": [],

@@ -135,6 +135,13 @@ class Clusters(Settings):
     """Subsamples that are clustered again to measure stability."""
 
 
+class LatentUmap(Umap):
+    """A UMAP of the latents."""
+
+    neighbours: int = Field(15, ge=2, le=500)
+    """Neighbours of each patient, capped by the number of patients."""
+
+
 class Response(Settings):
     """Immunotherapy response, from a pathway-masked autoencoder."""
 
@@ -184,11 +191,11 @@ class Response(Settings):
     """The known markers' weights."""
     boosting: Boosting = Boosting()
     """LightGBM's settings."""
-    controls: list[Literal["permuted_labels", "random_masks"]] = ["permuted_labels", "random_masks"]
+    controls: list[str] = ["permuted_labels", "random_masks"]
     """The control models of each fold."""
     clusters: Clusters = Clusters()
     """The clusters of patients."""
-    umap: Umap = Umap(neighbours=15)
+    umap: LatentUmap = LatentUmap()
     """The map of the latents."""
     bootstrap: int = Field(1000, ge=20, le=100_000)
     """Bootstrap samples for each interval and band."""
@@ -225,5 +232,6 @@ PAPER: dict[str, Any] = {
     "main_model": "bdvae_lightgbm",
     "boosting": {"learning_rate": 0.1, "leaves": 31, "feature_share": 1.0},
     "controls": [],
+    "umap": {"engine": "umap-learn"},
     "clusters": {"centred": True},
 }

@@ -31,6 +31,7 @@ class Download:
 
     name: str
     description: str
+    credit: str
     file: str
     urls: Sequence[str]
     header: str
@@ -50,6 +51,7 @@ def _xena(hub: str, bucket: str, dataset: str) -> list[str]:
     ]
 
 
+_XENA_CREDIT = "The TCGA Research Network; Goldman et al., 2020"
 _PANCAN = ("pancanatlas", "tcga-pancan-atlas-hub")
 
 FILES = {
@@ -58,6 +60,7 @@ FILES = {
         Download(
             "hgnc",
             "HGNC's complete set of gene symbols.",
+            "HUGO Gene Nomenclature Committee",
             "hgnc_complete_set.txt",
             ["https://storage.googleapis.com/public-download-files/hgnc/tsv/tsv/hgnc_complete_set.txt"],
             r"hgnc_id\tsymbol",
@@ -65,6 +68,7 @@ FILES = {
         Download(
             "hpa_prognostic",
             "The Human Protein Atlas's prognostic calls.",
+            "Uhlen et al., 2017",
             "cancer_prognostic_data.tsv",
             ["https://www.proteinatlas.org/download/tsv/cancer_prognostic_data.tsv.zip"],
             r"Gene name.*prognostic",
@@ -73,6 +77,7 @@ FILES = {
         Download(
             "hpa_tissues",
             "The Human Protein Atlas's tissue-enriched and tissue-enhanced genes, as a set for each tissue.",
+            "Uhlen et al., 2015",
             "hpa_tissues.gmt",
             ["https://v24.proteinatlas.org/download/proteinatlas.tsv.zip"],
             r"RNA tissue specific nTPM",
@@ -81,6 +86,7 @@ FILES = {
         Download(
             "intogen",
             "IntOGen's driver genes, as a set for each cancer type.",
+            "Martinez-Jimenez et al., 2020",
             "intogen.gmt",
             ["https://www.intogen.org/download?file=IntOGen-Drivers-20240920.zip"],
             r"SYMBOL.*CANCER_TYPE",
@@ -89,6 +95,7 @@ FILES = {
         Download(
             "tcga_cdr",
             "The TCGA Clinical Data Resource, from UCSC Xena.",
+            f"Liu et al., 2018; {_XENA_CREDIT}",
             "tcga_cdr.tsv",
             _xena(*_PANCAN, "Survival_SupplementalTable_S1_20171025_xena_sp"),
             r"_PATIENT.*OS\.time",
@@ -96,6 +103,7 @@ FILES = {
         Download(
             "xena_pancanatlas",
             "TCGA's batch-adjusted PanCanAtlas expression, from UCSC Xena.",
+            _XENA_CREDIT,
             "expression.tsv.gz",
             _xena(*_PANCAN, "EB++AdjustPANCAN_IlluminaHiSeq_RNASeqV2.geneExp.xena.gz"),
             r"\tTCGA-",
@@ -103,6 +111,7 @@ FILES = {
         Download(
             "xena_toil",
             "TCGA's expression as recomputed by Toil, from UCSC Xena.",
+            _XENA_CREDIT,
             "expression.tsv.gz",
             _xena("toil", "toil-xena-hub", "tcga_RSEM_gene_tpm.gz"),
             r"\tTCGA-",
@@ -119,14 +128,28 @@ def find_download(name: str) -> Download | None:
     family, item = match.groups() if match else (None, "")
     if family == "enrichr":
         url = f"https://maayanlab.cloud/Enrichr/geneSetLibrary?mode=text&libraryName={item}"
-        return Download(name, f"Enrichr's {item} library.", f"{item}.gmt", [url], r"\A[^<\n]+\t.*\t\w")
+        return Download(
+            name,
+            f"Enrichr's {item} library.",
+            "Chen et al., 2013",
+            f"{item}.gmt",
+            [url],
+            r"\A[^<\n]+\t.*\t\w",
+        )
     if family == "cbioportal":
         url = f"https://datahub.assets.cbioportal.org/{item}.tar.gz"
-        return Download(name, f"The cBioPortal study {item}.", f"{item}.tar.gz", [url], "ustar")
+        return Download(
+            name,
+            f"The cBioPortal study {item}.",
+            "Cerami et al., 2012; Gao et al., 2013; under the Open Database License",
+            f"{item}.tar.gz",
+            [url],
+            "ustar",
+        )
     if family == "xena_gdc":
         urls = _xena("gdc", "gdc-hub", f"TCGA-{item}.star_tpm.tsv.gz")
         description = f"TCGA-{item}'s expression, from UCSC Xena's GDC hub."
-        return Download(name, description, "expression.tsv.gz", urls, r"Ensembl_ID\tTCGA-")
+        return Download(name, description, _XENA_CREDIT, "expression.tsv.gz", urls, r"Ensembl_ID\tTCGA-")
     return FILES.get(name)
 
 

@@ -11,9 +11,9 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 from pancancer_assets.api.results import FEATURE_LAYER, Results
+from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.publish import publish
 from pancancer_assets.errors import InputError
-from pancancer_assets.evaluation.views import VIEWS
 from pancancer_assets.lake.vectors import to_matrix
 
 COOKBOOK = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
@@ -51,7 +51,7 @@ def test_every_table_and_column_has_a_comment_and_views_are_as_declared(results)
     assert results.tables.str.len().min() > 0
     columns = results.sql("FROM duckdb_columns() WHERE database_name = 'results' AND schema_name = 'main'")
     assert columns.table_name[columns.comment.isna()].tolist() == []
-    for view in VIEWS:
+    for view in CATALOGUE.views:
         found = columns.loc[columns.table_name == view.name, ["column_name", "data_type"]]
         assert found.to_numpy().tolist() == [[column.name, column.type] for column in view.columns]
 

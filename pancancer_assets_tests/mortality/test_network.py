@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from captum.attr import IntegratedGradients
+from pancancer_assets.mortality.model.predictions import with_permuted_labels
 from statsmodels.duration.hazard_regression import PHReg
 
 from pancancer_assets.methods.kernels.concordance import mean_c
@@ -13,7 +14,6 @@ from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.genes.attributions import attribute, expected_gradients
 from pancancer_assets.mortality.model.losses import CoxLoss, gene_penalty
 from pancancer_assets.mortality.model.network import FEATURE_LAYER, LAYERS, Dann
-from pancancer_assets.mortality.model.predictions import with_permuted_labels
 from pancancer_assets.mortality.model.selection import (
     cox_slope,
     latest_as_good,
@@ -122,8 +122,8 @@ def test_an_epoch_is_the_same_alone_watched_or_among_others(recipe):
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_the_network_learns_a_planted_program(precision):
     recipe = replace(RIGOROUS, training=RIGOROUS.training.model_copy(update={"precision": precision}))
-    outcome = FOLD.outcome[FOLD.test]
-    risk = trained(FOLD, recipe, 0, 8).risk(FOLD.x[FOLD.test])
+    outcome = FOLD.outcome[FOLD.held_out]
+    risk = trained(FOLD, recipe, 0, 8).risk(FOLD.x[FOLD.held_out])
     assert mean_c(outcome.time, outcome.event, risk, outcome.types) > 0.65
 
 
@@ -160,7 +160,7 @@ def test_the_slope_undoes_an_inflated_risk():
 
 def test_permuted_labels_move_together_within_type_and_spare_held_out_patients():
     before, after = FOLD.patients, with_permuted_labels(FOLD, 0).patients
-    pd.testing.assert_frame_equal(before.iloc[FOLD.test], after.iloc[FOLD.test])
+    pd.testing.assert_frame_equal(before.iloc[FOLD.held_out], after.iloc[FOLD.held_out])
     labels = ["cancer_type", "os_time", "os_event", "age", "stage"]
     assert sorted(before[labels].itertuples(index=False)) == sorted(after[labels].itertuples(index=False))
     assert (before.age != after.age).mean() > 0.7

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from pancancer_assets.mortality.model.predictions import Choice, predict_dann
+from pancancer_assets.mortality.saved.scoring import score, validate
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.model.predictions import Choice, predict_dann
 from pancancer_assets.mortality.model.training import trained
 from pancancer_assets.mortality.saved.model import SavedModel
-from pancancer_assets.mortality.saved.scoring import score, validate
 from pancancer_assets.mortality.scaling import fit_scaler
 from pancancer_assets.study.mortality import Inputs
 from pancancer_assets_tests.mortality.helpers import PLANTED, RIGOROUS, toy_cohort, toy_split
@@ -30,7 +30,11 @@ def fitted():
     fold = Fold.scaled(cohort, split, scaler, "os")
     network = trained(fold, RIGOROUS, 0, choice.epoch)
     model = SavedModel.fitted(fold, scaler, network, choice, False).to_bytes()
-    return model, cohort.take(fold.test), predict_dann(fold, network, choice, False).query("role == 'main'")
+    return (
+        model,
+        cohort.take(fold.held_out),
+        predict_dann(fold, network, choice, False).query("role == 'main'"),
+    )
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pandas as pd
+from pancancer_assets.response.model.controls import predict_controls
 
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.build import Build
@@ -15,7 +16,6 @@ from pancancer_assets.response.features.profiles import Profiles
 from pancancer_assets.response.fold import FoldData, FoldLatents
 from pancancer_assets.response.latents.associations import associate
 from pancancer_assets.response.model.classifiers import Classifiers, fit_classifiers, predict_held_out
-from pancancer_assets.response.model.controls import predict_controls
 from pancancer_assets.response.network.training import Recipe
 from pancancer_assets.study.load import load_study
 
@@ -54,7 +54,7 @@ def fit_fold(profiles, folds, gene_sets, line, seed=0):
         "classifiers": fitted["classifiers"].iloc[0],
         "shrinkage": shrinkage.to_json(),
         "associations": associations.to_json(),
-        "clusters": clusters.loc[data.patients.training, ["cluster", "leaf"]].to_json(),
+        "clusters": clusters.loc[data.training, ["cluster", "leaf"]].to_json(),
     }
     return SimpleNamespace(objects=objects, predictions=pd.concat(predictions), clusters=clusters)
 

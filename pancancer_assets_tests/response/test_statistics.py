@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, average_precision_score, brier_
 
 from pancancer_assets.response.clusters.linkage import assign, link, unit_profiles
 from pancancer_assets.response.clusters.survival import cluster_survival, discordant, endpoints
-from pancancer_assets.response.fold import FoldLatents, FoldPatients
+from pancancer_assets.response.fold import FoldLatents, ResponseSplit
 from pancancer_assets.response.latents.associations import enrichment
 from pancancer_assets.response.latents.separation import separation
 from pancancer_assets.response.model.boosting import Trees
@@ -25,7 +25,7 @@ COHORTS = np.repeat(list("abcd"), 75)
 
 def patients_with(labels, held_out=None):
     split = np.where(held_out == COHORTS, "test", "train")
-    return FoldPatients(
+    return ResponseSplit(
         pd.DataFrame({"cohort": COHORTS, "responder": labels, "split": split, "scheme": "cv"})
     )
 

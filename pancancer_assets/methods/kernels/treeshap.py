@@ -23,31 +23,25 @@ F = np.float32
 Conditions = dict[int, tuple[float, float, bool, float]]
 
 
-def tree_shap(booster: xgboost.Booster, x: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """SHAP values as (rows, outputs, columns). `x` holds just `columns`: all that the trees split on."""
-    learner = json.loads(booster.save_raw("json"))["learner"]
-    model, outputs = learner["gradient_booster"]["model"], int(learner["learner_model_param"]["num_class"])
-    values = np.zeros((len(x), max(outputs, 1), len(columns)), F)
-    leaves = [
-        (output, value, path)
-        for output, tree in zip(model["tree_info"], model["trees"], strict=True)
-        for value, path in _leaves(tree, 0, {})
-        if path
-    ]
+def tree_shap(booster: xgboost.Booster, x: np.ndarray) -> np.ndarray:
+    """The SHAP values of a model with one output, shaped like `x`."""
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    values = np.zeros(x.shape, F)
+    leaves = [(value, path) for tree in model["trees"] for value, path in _leaves(tree, 0, {}) if path]
     if not leaves:
         return values
-    leaf_outputs, leaf_values, paths = zip(*leaves, strict=True)
+    leaf_values, paths = zip(*leaves, strict=True)
     first = np.cumsum([0, *map(len, paths)])
-    features = np.searchsorted(columns, [feature for path in paths for feature in path])
+    features = np.array([feature for path in paths for feature in path])
     conditions = np.array([condition for path in paths for condition in path.values()], F)
     quadrature = np.polynomial.legendre.leggauss((max(map(len, paths)) + 1) // 2)
     nodes, weights = ((quadrature[0] + 1) / 2).astype(F), (quadrature[1] / 2).astype(F)
-    trees = np.array(leaf_outputs), np.array(leaf_values, F), first, features, conditions
+    trees = np.array(leaf_values, F), first, features, conditions
     for rows in tiles(len(x), PATIENTS_AT_ONCE):
         block = np.array(x[rows].T, F, order="C")
-        shares = np.zeros((values.shape[1], *block.shape), F)
+        shares = np.zeros(block.shape, F)
         _add_shares(block, *trees, nodes, weights, shares)
-        values[rows] = shares.transpose(2, 0, 1)
+        values[rows] = shares.T
     return values
 
 
@@ -69,7 +63,6 @@ def _leaves(tree: dict[str, Any], node: int, path: Conditions) -> Iterator[tuple
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _add_shares(
     x: np.ndarray,
-    outputs: np.ndarray,
     values: np.ndarray,
     first: np.ndarray,
     features: np.ndarray,
@@ -97,7 +90,7 @@ def _add_shares(
                 for p in range(patients):
                     product[p] *= unknown + passes[step, p] * t
             for step in range(length):
-                share, out = conditions[start + step, 3], shares[outputs[leaf], features[start + step]]
+                share, out = conditions[start + step, 3], shares[features[start + step]]
                 failed, passed = F(-1) / (F(1) - t), (F(1) - share) / (share * (F(1) - t) + t)
                 for p in range(patients):
                     out[p] += product[p] * (passed if passes[step, p] else failed)

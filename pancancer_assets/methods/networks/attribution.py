@@ -1,35 +1,21 @@
 """Integrated Gradients for networks whose first layer is linear.
 
-A straight path through the genes is a straight path through that layer's output. So the integral is taken
-there, where the network is narrow, and projected back to the genes once instead of at every step.
+A straight path through the genes is a straight path through that layer's output. So Captum integrates
+there, where the network is narrow, and the result is projected to the genes once, not at every step.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from captum.attr import IntegratedGradients
 
 from pancancer_assets.methods.tiling import tiles
 
 PATIENTS_AT_ONCE = 512
+VALUES_AT_ONCE = 2**19
 
 Network = Callable[[torch.Tensor], torch.Tensor]
-
-
-def hidden_gradients(rest: Network, start: torch.Tensor, end: torch.Tensor, steps: int = 50) -> torch.Tensor:
-    """The mean gradient of `rest(hidden).sum()` on the line from `start` to `end`, shaped like `end`.
-
-    `rest` must treat each patient alone, as a network in eval mode does. Outputs that read separate hidden
-    units, such as independent encoders, can share one call. The nodes are Gauss-Legendre, as in Captum.
-    """
-    start, end = start.detach(), end.detach()
-    change, mean = end - start, torch.zeros_like(end)
-    with torch.enable_grad():
-        for node, weight in zip(*np.polynomial.legendre.leggauss(steps), strict=True):
-            hidden = torch.add(start, change, alpha=(node + 1) / 2).requires_grad_()
-            (gradient,) = torch.autograd.grad(rest(hidden).sum(), hidden)
-            mean.add_(gradient, alpha=weight / 2)
-    return mean
 
 
 @torch.no_grad()
@@ -44,11 +30,16 @@ def integrated_gradients(
     """Each input's share of the change in `rest(x @ weight.T + bias)` from one `baseline` row."""
     origin = torch.tensor(np.asarray(baseline), dtype=weight.dtype, device=weight.device)
     start = torch.nn.functional.linear(origin, weight, bias)
+    explainer = IntegratedGradients(rest, multiply_by_inputs=False)
     attributions = np.empty(x.shape, np.float32)
     for rows in tiles(len(x), PATIENTS_AT_ONCE):
         change = torch.tensor(np.ascontiguousarray(x[rows]), dtype=weight.dtype, device=weight.device).sub_(
             origin
         )
-        gradients = hidden_gradients(rest, start, start + change @ weight.T, steps)
+        hidden = start + change @ weight.T
+        at_once = max(len(hidden), VALUES_AT_ONCE // len(start))
+        gradients = explainer.attribute(hidden, start[None], n_steps=steps, internal_batch_size=at_once).to(
+            weight
+        )
         attributions[rows] = change.mul_(gradients @ weight).cpu().numpy()
     return attributions

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.optim.adamw import adamw
 
 from pancancer_assets.methods.kernels.wide_layer import WideLinear, by_input
 
@@ -56,13 +57,14 @@ class AdamW(torch.optim.AdamW):
             state[name] = by_input(state[name]) if name in state else torch.zeros_like(layer.weight)
         weight, mean, square = layer.weight.T, state["exp_avg"].T, state["exp_avg_sq"].T
         for rows, gradient in layer.gradient_tiles(excess):
-            torch._fused_adamw_(
+            adamw(
                 [weight[rows]],
                 [gradient],
                 [mean[rows]],
                 [square[rows]],
                 [],
-                [state["step"]],
+                [state["step"] - 1],  # It counts the step itself.
+                fused=True,
                 lr=group["lr"],
                 beta1=group["betas"][0],
                 beta2=group["betas"][1],

@@ -52,7 +52,7 @@ def choose_hardware(precision: Precision = "auto") -> Hardware:
     if torch.cuda.is_available():
         device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        device, native = "cpu", torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+        device, native = "cpu", any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
     return Hardware(torch.device(device), native if precision == "auto" else precision == "bfloat16")
 
 

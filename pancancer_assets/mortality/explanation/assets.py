@@ -74,12 +74,13 @@ def layer_shap(
     seed: Seed,
     epoch: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Fit an XGBoost surrogate to each layer, and take its SHAP values."""
     from pancancer_assets.mortality.explanation.layer_shap import explain_layers
-    from pancancer_assets.mortality.fold import Split
+    from pancancer_assets.mortality.fold import SurvivalSplit
     from pancancer_assets.mortality.model.activations import layers_from_table, layers_to_table
     from pancancer_assets.mortality.model.network import checkpoint
 
-    split = Split(mortality_patients, mortality_folds["split"].to_numpy(object), endpoint)
+    split = SurvivalSplit(mortality_patients, mortality_folds["split"].to_numpy(object), endpoint)
     activations = layers_from_table(dann_activations, "activation")
     shap, surrogates = explain_layers(
         split, checkpoint(dann_checkpoints, epoch), activations, explainer, seed
@@ -118,6 +119,7 @@ def layer_manifolds(
     epochs: list[int],
     resume: ResumeSlot,
 ) -> Iterator[tuple[int, tuple[pd.DataFrame, pd.DataFrame]]]:
+    """Map each layer's activations and SHAP values, and score how they separate patients."""
     from pancancer_assets.mortality.explanation.evolution import LayerMapper, layers_at
 
     mapper = LayerMapper(data, maps, seed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from pancancer_assets.lake.partitions import Partitions, ResumeSlot
-from pancancer_assets.methods.manifolds import silhouette
+from pancancer_assets.methods.manifolds import separation_scores
 from pancancer_assets.mortality.explanation.layer_shap import explain_features, explain_layers
 from pancancer_assets.mortality.explanation.maps import anchor_of, map_patients, separation, with_map
 from pancancer_assets.mortality.fold import Fold
@@ -67,4 +67,4 @@ class LayerMapper:
 def shap_silhouette(fold: Fold, network: Dann, explainer: Explainer, umap: Umap, seed: int) -> float:
     """The score whose plateau the paper stops at, taken on the fold's held-out patients."""
     position = map_patients(fold, explain_features(fold, network, explainer, seed)[0], umap, seed)
-    return silhouette(position[fold.scored], fold.outcome.event[fold.scored])
+    return separation_scores(position[fold.scored], {"event": fold.outcome.event[fold.scored]})["event"][0]

@@ -6,7 +6,7 @@ import pandas as pd
 from pancancer_assets.methods.kernels.concordance import mean_c
 from pancancer_assets.methods.statistics import auc
 from pancancer_assets.methods.surrogate import fit_surrogate
-from pancancer_assets.mortality.fold import Fold, Split
+from pancancer_assets.mortality.fold import Fold, SurvivalSplit
 from pancancer_assets.mortality.model.activations import Layers
 from pancancer_assets.mortality.model.network import FEATURE_LAYER, Dann
 from pancancer_assets.mortality.outcomes import NO_PAIRS
@@ -14,7 +14,7 @@ from pancancer_assets.study.mortality import Explainer
 
 
 def explain_layer(
-    fold: Split, activation: np.ndarray, risk: np.ndarray, explainer: Explainer, seed: int
+    fold: SurvivalSplit, activation: np.ndarray, risk: np.ndarray, explainer: Explainer, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every patient's SHAP values and surrogate prediction. Only training patients fit the surrogate."""
     rows = fold.training
@@ -22,7 +22,7 @@ def explain_layer(
         model = fit_surrogate(activation[rows], fold.outcome.event[rows], "binary", explainer, seed)
     else:
         model = fit_surrogate(activation[rows], fold.centred(risk), "regression", explainer, seed)
-    return model.shap(activation), model.predict(activation)
+    return model.unit_shap(activation), model.predict(activation)
 
 
 def explain_features(
@@ -35,7 +35,7 @@ def explain_features(
 
 
 def explain_layers(
-    fold: Split, network: Dann, activations: Layers, explainer: Explainer, seed: int
+    fold: SurvivalSplit, network: Dann, activations: Layers, explainer: Explainer, seed: int
 ) -> tuple[Layers, pd.DataFrame]:
     """Each layer's SHAP values, and how well its surrogate predicts in-sample and held out."""
     risk = network.risk_of_features(activations[FEATURE_LAYER])

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
 from pancancer_assets.lake.vectors import to_matrix
-from pancancer_assets.methods.kernels.neighbours import nearest
-from pancancer_assets.methods.manifolds import calinski_harabasz, pca, silhouette, umap
+from pancancer_assets.methods.manifolds import pca, separation_scores, umap
+from pancancer_assets.methods.neighbours import with_the_rest
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.outcomes import Outcome
 from pancancer_assets.mortality.scaling import gene_means
@@ -18,7 +18,6 @@ from pancancer_assets.study.mortality import Endpoint
 INPUT_COMPONENTS = 50
 _INPUT_GENES = 10_000
 _ANCHOR_GENES = 500
-_PLACING_NEIGHBOURS = 5
 
 
 def map_input(cohort: Cohort, settings: Umap, seed: int) -> pd.DataFrame:
@@ -51,15 +50,7 @@ def map_patients(
     fold: Fold, values: np.ndarray, settings: Umap, seed: int, anchor: np.ndarray | None = None
 ) -> np.ndarray:
     """The training patients are laid out. The others are placed among their nearest, and move nobody."""
-    training = values[fold.training]
-    others = np.setdiff1d(np.arange(len(values)), fold.training)
-    position = np.empty((len(values), 2), np.float32)
-    position[fold.training] = laid_out = umap(training, settings, seed, anchor)
-    if len(others):
-        found, _ = nearest(training, _PLACING_NEIGHBOURS, values[others])
-        # A mean would land between islands when the neighbours are on two.
-        position[others] = np.median(laid_out[found], axis=1)
-    return position
+    return with_the_rest(values, fold.training, umap(values[fold.training], settings, seed, anchor))
 
 
 def separation(
@@ -70,9 +61,7 @@ def separation(
     for sample, members in samples.items():
         groupings = {"vital_status": outcome.event[members], "cancer_type": outcome.types[members]}
         for space, values in spaces.items():
-            points = values[members]
-            for grouping, labels in groupings.items():
-                scores = silhouette(points, labels), calinski_harabasz(points, labels)
+            for grouping, scores in separation_scores(values[members], groupings).items():
                 reason = "needs two groups, with spread within them" if np.isnan(scores).any() else None
                 rows.append((sample, space, grouping, *scores, reason))
     return pd.DataFrame(

@@ -7,6 +7,7 @@ import pandas as pd
 from pancancer_assets.cohorts.assets import MortalityCohort
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import MORTALITY_FOLDS
+from pancancer_assets.evaluation.views import TOP_GENES
 from pancancer_assets.lake.declare import (
     CANCER_TYPE,
     COHORT,
@@ -25,9 +26,17 @@ from pancancer_assets.mortality.explanation.assets import (
     SEPARATION,
     SEPARATION_KEYS,
 )
-from pancancer_assets.mortality.parameters import EXPLANATION, MAP, MAPPED_FOLDS, Data, Endpoint, MapSettings
+from pancancer_assets.mortality.parameters import (
+    EXPLANATION,
+    MAP,
+    MAPPED_FOLDS,
+    Data,
+    Endpoint,
+    MapSettings,
+    mapped_folds,
+)
 
-_METHOD = text("method", "`shap` (expected gradients) or `integrated_gradients`.")
+_METHOD = text("method", "`integrated_gradients`, or in the mapped folds `shap` (expected gradients).")
 
 INPUT_ATTRIBUTIONS = Table(
     "input_attributions",
@@ -69,13 +78,20 @@ def input_attributions(
     dann_checkpoints: Partitions,
     dann_selected_epochs: pd.DataFrame,
     limit: Annotated[int, Setting("mortality.attributed_patients")],
+    mapped: Annotated[list[str], Setting(mapped_folds)],
     seed: Seed,
+    fold: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Attribute the risk to genes, by Captum's Integrated Gradients and shap's expected gradients."""
     from pancancer_assets.mortality.genes.attributions import attribute_fold
     from pancancer_assets.mortality.model.network import checkpoint
 
     return attribute_fold(
-        data, checkpoint(dann_checkpoints, int(dann_selected_epochs["epoch"].item())), limit, seed
+        data,
+        checkpoint(dann_checkpoints, int(dann_selected_epochs["epoch"].item())),
+        limit,
+        fold in mapped,
+        seed,
     )
 
 
@@ -105,6 +121,7 @@ def attribution_manifolds(
     umap: MapSettings,
     seed: Seed,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Map the patients by their genes' attributions."""
     from pancancer_assets.mortality.explanation.maps import map_attributions
 
     return map_attributions(input_attributions, mortality_patients, endpoint, umap, seed)
@@ -144,6 +161,12 @@ SURVIVAL_GENE_TYPES = Table(
 def survival_genes(
     input_genes: pd.DataFrame, cohort: MortalityCohort, endpoint: Endpoint
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rank the genes that go with survival across cancer types."""
     from pancancer_assets.mortality.genes.ranking import rank_genes
 
     return rank_genes(input_genes, cohort, endpoint)
+
+
+MORTALITY_TOP_GENES = TOP_GENES.of(
+    "mortality", "SELECT *, 'rna' AS modality FROM survival_genes ORDER BY rank LIMIT 100"
+)

@@ -2,44 +2,59 @@
 
 import numpy as np
 import pandas as pd
+import torch
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.methods.networks.attribution import integrated_gradients
-from pancancer_assets.mortality.fold import Fold, at_most
+from pancancer_assets.methods.resampling import at_most
+from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.network import Dann
 
 IG = "integrated_gradients"
 SHOWN_GENES = 20
-_BACKGROUND_PATIENTS, _BACKGROUND_STEPS = 12, 8
+_SHAP_SAMPLES = 64
 
 
-def attribute(network: Dann, x: np.ndarray, baseline: np.ndarray, steps: int = 50) -> np.ndarray:
+def attribute(network: Dann, x: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """Integrated Gradients of the risk from one baseline."""
     layer = network.first_layer
-    return integrated_gradients(layer.weight, layer.bias, network.risk_from, x, baseline, steps)
+    return integrated_gradients(layer.weight, layer.bias, network.risk_from, x, baseline)
 
 
-def expected_gradients(network: Dann, x: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """SHAP values as SHAP's GradientExplainer defines them: Integrated Gradients averaged over baselines."""
-    total = np.zeros(x.shape, np.float32)
-    for baseline in background:
-        total += attribute(network, x, baseline, _BACKGROUND_STEPS)
-    return total / len(background)
+class _Risk(torch.nn.Module):
+    def __init__(self, network: Dann) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.network.risk_from(self.network.first_layer(x))[:, None]
+
+
+def expected_gradients(network: Dann, x: np.ndarray, background: np.ndarray, seed: int) -> np.ndarray:
+    """SHAP values of the risk, by the shap package."""
+    from shap import GradientExplainer
+
+    x_rows, background_rows = (
+        torch.tensor(rows, device=network.first_layer.weight.device) for rows in (x, background)
+    )
+    explainer = GradientExplainer(_Risk(network), background_rows, batch_size=_SHAP_SAMPLES)
+    return explainer.shap_values(x_rows, _SHAP_SAMPLES, rseed=seed)[..., 0].astype(np.float32)
 
 
 def attribute_fold(
-    fold: Fold, network: Dann, limit: int, seed: int
+    fold: Fold, network: Dann, limit: int, with_shap: bool, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The attributions of up to `limit` patients, the genes' ranks, and the leading genes' values."""
-    rows = at_most(fold.test if len(fold.test) else fold.training, limit, seed)
+    rows = at_most(fold.held_out if len(fold.held_out) else fold.training, limit, seed)
     x, keys = fold.x[rows], fold.keys.iloc[rows]
     in_training = np.isin(np.arange(len(fold.x)), fold.training)
     mean = fold.x.mean(axis=0, where=in_training[:, None], dtype=float).astype(np.float32)
-    background = fold.x[at_most(fold.training, _BACKGROUND_PATIENTS, seed)]
-    # A few patients' mean is far from everyone's, and would shift every attribution by the difference.
-    background += mean - background.mean(axis=0)
-    methods = {"shap": expected_gradients(network, x, background), IG: attribute(network, x, mean)}
+    methods = {IG: attribute(network, x, mean)}
+    if with_shap:
+        methods["shap"] = expected_gradients(
+            network, x, fold.x[at_most(fold.training, _SHAP_SAMPLES, seed)], seed
+        )
     vectors, rankings, points = [], [], []
     for method, values in methods.items():
         ranking = _rank(values, x - mean).assign(method=method)

@@ -9,6 +9,7 @@ import pandas as pd
 from pancancer_assets.cohorts.assets import MortalityCohort
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import MORTALITY_FOLDS
+from pancancer_assets.evaluation.predictor import Predictor, predict_held_out
 from pancancer_assets.lake.declare import (
     COHORT,
     EPOCH,
@@ -25,6 +26,7 @@ from pancancer_assets.lake.declare import (
     vector,
 )
 from pancancer_assets.lake.partitions import Partitions, ResumeSlot
+from pancancer_assets.mortality.model.predictors import CONTROLS, network_predictors
 from pancancer_assets.mortality.parameters import (
     DANN_SCALERS,
     EVALUATION,
@@ -39,10 +41,9 @@ from pancancer_assets.mortality.parameters import (
     Plateau,
     Recipe,
     Rule,
-    line,
     predictions_table,
 )
-from pancancer_assets.study import mortality as settings
+from pancancer_assets.mortality.predictors import controls_of
 
 if TYPE_CHECKING:
     pass
@@ -61,6 +62,7 @@ DANN_GENES = Table(
 def dann_scalers(
     cohort: MortalityCohort, mortality_folds: pd.DataFrame, inputs: Inputs
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Choose the genes and fit their scaling, on the fold's training patients."""
     from pancancer_assets.mortality.scaling import fit_scaler
 
     scaler = fit_scaler(cohort, (mortality_folds["split"] != "test").to_numpy(), inputs)
@@ -98,6 +100,7 @@ DANN_SELECTED_EPOCHS = Table(
 def dann_selected_epochs(
     data: Data, recipe: Recipe, candidates: Candidates, rule: Rule, plateau: Plateau, seed: Seed
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Choose the epoch that predicts, with a network that is trained without the inner split."""
     from pancancer_assets.mortality.model.selection import select_epoch
 
     return select_epoch(data, recipe, seed, candidates, rule, plateau)
@@ -134,6 +137,7 @@ DANN_TRAINING_LOG = Table(
 def dann_checkpoints(
     data: Data, recipe: Recipe, seed: Seed, fold: str, epochs: list[int], resume: ResumeSlot
 ) -> Iterator[tuple[int, tuple[pd.DataFrame, pd.DataFrame]]]:
+    """Train the network, and keep its weights at each snapshot."""
     from pancancer_assets.mortality.model.training import train_dann
 
     for snapshot in train_dann(
@@ -156,6 +160,7 @@ DANN_HISTORY = Table(
 
 @step(DANN_HISTORY, group=NETWORK, over=MORTALITY_FOLDS)
 def dann_history(dann_training_log: Partitions) -> pd.DataFrame:
+    """Take the training curves from the last checkpoint."""
     log = dann_training_log.read(epoch=dann_training_log.epochs[-1])
     return log.drop(columns="epoch").rename(columns={"logged_epoch": "epoch"})
 
@@ -174,6 +179,7 @@ DANN_ACTIVATIONS = Table(
 def dann_activations(
     data: Data, dann_checkpoints: Partitions, epochs: list[int]
 ) -> Iterator[tuple[int, pd.DataFrame]]:
+    """Read every patient's activations in the network's three layers."""
     from pancancer_assets.mortality.model.activations import activations_of, layers_to_table
     from pancancer_assets.mortality.model.network import checkpoint
 
@@ -196,14 +202,14 @@ def dann_predictions(
     dann_selected_epochs: pd.DataFrame,
     loss: Loss,
 ) -> pd.DataFrame:
+    """Predict the held-out patients with the network at its chosen epoch."""
     from pancancer_assets.mortality.model.network import checkpoint
-    from pancancer_assets.mortality.model.predictions import Choice, predict_dann
+    from pancancer_assets.mortality.model.selection import Choice
 
     choice = Choice.of(dann_selected_epochs)
     network = checkpoint(dann_checkpoints, choice.epoch)
-    return predict_dann(data, network, choice, loss == "vital_status").assign(
-        scheme=mortality_folds["scheme"].iloc[0]
-    )
+    rows = predict_held_out(network_predictors(loss), data, network=network, choice=choice, loss=loss)
+    return rows.assign(scheme=mortality_folds["scheme"].iloc[0])
 
 
 DANN_CONTROL_PREDICTIONS = predictions_table(
@@ -215,17 +221,19 @@ DANN_CONTROL_PREDICTIONS = predictions_table(
     DANN_CONTROL_PREDICTIONS,
     group=EVALUATION,
     over=TESTED_FOLDS,
-    when=lambda study: line(study).controls,
+    when=controls_of,
+    uses=[each.fit for each in CONTROLS],
 )
 def dann_control_predictions(
     data: Data,
     mortality_folds: pd.DataFrame,
     dann_selected_epochs: pd.DataFrame,
     recipe: Recipe,
-    controls: Annotated[list[settings.Control], Setting("mortality.controls")],
+    controls: Annotated[list[Predictor], Setting(controls_of)],
     seed: Seed,
 ) -> pd.DataFrame:
-    from pancancer_assets.mortality.model.predictions import Choice, predict_controls
+    """Train each control, and predict the held-out patients with it."""
+    from pancancer_assets.mortality.model.selection import Choice
 
-    frame = predict_controls(data, recipe, Choice.of(dann_selected_epochs), controls, seed)
-    return frame.assign(scheme=mortality_folds["scheme"].iloc[0])
+    rows = predict_held_out(controls, data, recipe=recipe, choice=Choice.of(dann_selected_epochs), seed=seed)
+    return rows.assign(scheme=mortality_folds["scheme"].iloc[0])

@@ -1,6 +1,8 @@
 """Choose the epoch, and calibrate the risk, on a fold's inner split."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from pancancer_assets.methods.kernels.concordance import mean_c
 from pancancer_assets.methods.networks.training import Hardware
 from pancancer_assets.methods.resampling import bootstrap_weights, interval
 from pancancer_assets.mortality.fold import Fold
+from pancancer_assets.mortality.hazards import Hazards, fit_hazards
 from pancancer_assets.mortality.model.losses import CoxLoss
 from pancancer_assets.mortality.model.training import train_dann
 from pancancer_assets.mortality.outcomes import Outcome
@@ -20,6 +23,24 @@ from pancancer_assets.study.mortality import EpochRule, Explainer, Recipe
 PLATEAU_SHARE = 0.9
 _RESAMPLES = 200
 _SLOPE_PRIOR_SD = 0.5
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A fold's row of `dann_selected_epochs`. The slope is NaN when no inner split gave one."""
+
+    epoch: int
+    slope: float
+
+    @classmethod
+    def of(cls, selected: pd.DataFrame) -> Self:
+        return cls(int(selected["epoch"].item()), selected["slope"].astype(float).item())
+
+    def hazards(self, output: np.ndarray, outcome: Outcome) -> Hazards:
+        """The baselines of the network's output for its training patients."""
+        return fit_hazards(
+            output, outcome, cox_slope(output, outcome) if np.isnan(self.slope) else self.slope
+        )
 
 
 def select_epoch(
@@ -36,10 +57,10 @@ def select_epoch(
         reason = "no inner split is used, so survival is calibrated in-sample and is overconfident"
         return pd.DataFrame([chosen | {"reason": reason}]), pd.DataFrame()
     inner = fold.inner()
-    outcome = inner.outcome[inner.test]
+    outcome = inner.outcome[inner.held_out]
     risks, scores = [], []
     for snapshot in train_dann(inner, recipe, seed, epochs, label="DANN on the inner split"):
-        risks.append(snapshot.network.risk(inner.x[inner.test]))
+        risks.append(snapshot.network.risk(inner.x[inner.held_out]))
         if rule == "plateau" and plateau:
             from pancancer_assets.mortality.explanation.evolution import shap_silhouette
 

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from pancancer_assets.lake.partitions import ResumeSlot
 from pancancer_assets.methods.kernels.concordance import mean_c
@@ -110,7 +111,7 @@ class _Trainer:
             self.optimizer.update()
             if averaged:
                 window = max(1.0, min(step, self.settings.averaging_epochs * len(order)))
-                torch._foreach_lerp_(averaged[0], averaged[1], 1 / window)
+                get_ema_multi_avg_fn(1 - 1 / window)(*averaged, None)
             for name, value in figures.items():
                 totals[name] = totals.get(name, 0.0) + value.detach() * len(rows)
         means = (torch.stack([*totals.values()]) / len(self.rows)).tolist()

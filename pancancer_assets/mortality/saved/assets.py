@@ -42,14 +42,15 @@ def mortality_model(
     dann_selected_epochs: pd.DataFrame,
     loss: Loss,
 ) -> pd.DataFrame:
+    """Save the final network with its scaling, baseline hazards and simple baselines."""
     from pancancer_assets.mortality.model.network import checkpoint
-    from pancancer_assets.mortality.model.predictions import MAIN, Choice
-    from pancancer_assets.mortality.saved.model import SavedModel
+    from pancancer_assets.mortality.model.selection import Choice
+    from pancancer_assets.mortality.saved.model import SavedMortality
     from pancancer_assets.mortality.scaling import Scaler
 
     scaler, choice = Scaler.from_bytes(dann_scalers["scaler"].item()), Choice.of(dann_selected_epochs)
-    saved = SavedModel.fitted(
+    saved = SavedMortality.fitted(
         data, scaler, checkpoint(dann_checkpoints, choice.epoch), choice, loss == "vital_status"
     )
-    sizes = {"genes": len(saved.genes), "cancer_types": len(saved.hazards[MAIN].levels)}
+    sizes = {"genes": len(saved.genes), "cancer_types": len(saved.hazards["dann"].levels)}
     return pd.DataFrame([{"epoch": choice.epoch, **sizes, "model": saved.to_bytes()}])

@@ -1,29 +1,43 @@
 """The final model with all that it needs to score new patients, as one safetensors blob."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
+from pancancer_assets.cohorts.harmonize import Samples
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.external import Prepared, SavedModel
+from pancancer_assets.evaluation.predictor import Fitted, Predictor
 from pancancer_assets.methods.networks.weights import pack, unpack
-from pancancer_assets.mortality.baselines.linear import fit_ridge
+from pancancer_assets.methods.tiling import tiles
 from pancancer_assets.mortality.clinical import ClinicalModel, fit_clinical
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.hazards import Hazards, fit_hazards
-from pancancer_assets.mortality.model.network import Dann
-from pancancer_assets.mortality.model.predictions import MAIN, Choice
-from pancancer_assets.mortality.scaling import POOLED, Scaler, groups_of
+from pancancer_assets.mortality.genes.attributions import attribute
+from pancancer_assets.mortality.hazards import SURVIVAL, Hazards, RiskModel, fit_hazards
+from pancancer_assets.mortality.model.network import ROWS_AT_ONCE, Dann
+from pancancer_assets.mortality.model.predictors import dann
+from pancancer_assets.mortality.model.selection import Choice
+from pancancer_assets.mortality.predictors import BASELINES
+from pancancer_assets.mortality.ridge import fit_ridge
+from pancancer_assets.mortality.saved.centring import LEAST_GROUP, choose_centre, comparable
+from pancancer_assets.mortality.scaling import ALL_PATIENTS, Scaler, groups_of
+from pancancer_assets.mortality.scores.metrics import score_predictions
 from pancancer_assets.study.mortality import Endpoint
 
 FORMAT = 1
-LEAST_GROUP = 10
-"""The fewest patients that a mean may stand for: one of fewer is unreliable, and close to their own data."""
+_BOOTSTRAP = 500
+LEADING_GENES = 5
 
 
 @dataclass(frozen=True)
-class SavedModel:
-    """`hazards` has an entry for the network and for each baseline that a validation shows beside it."""
+class SavedMortality(SavedModel):
+    """`hazards` has an entry for the network and for each baseline that a validation shows beside it.
+
+    `scales` are the harmonized units of its training cohorts.
+    """
 
     genes: list[str]
     scaler: Scaler
@@ -33,23 +47,23 @@ class SavedModel:
     clinical: ClinicalModel
     ridge: np.ndarray
     hazards: dict[str, Hazards]
+    scales: Sequence[str] = ()
+
+    LINE = "mortality"
+    LEAST_COVERAGE = 0.7
 
     @classmethod
     def fitted(cls, fold: Fold, scaler: Scaler, network: Dann, choice: Choice, is_logit: bool) -> Self:
-        rows, outcome = fold.training, fold.outcome[fold.training]
-        clinical, ridge = fit_clinical(fold.patients, fold.outcome, rows), fit_ridge(fold)
-        outputs = {
-            "cancer_type": np.zeros(len(fold.x)),
-            "clinical": clinical.risk(fold.patients),
-            "residualized": (fold.x @ ridge).astype(float),
-        }
-        hazards = {MAIN: choice.hazards(fold, network.risk(fold.x))}
-        hazards |= {name: fit_hazards(output[rows], outcome) for name, output in outputs.items()}
-
+        fold = fold.take(fold.training)
+        rows, outcome = fold.training, fold.outcome
+        clinical, ridge = fit_clinical(fold.patients, outcome, rows), fit_ridge(fold)
+        outputs = _baseline_outputs(clinical, ridge)
+        hazards = {dann.name: choice.hazards(network.risk(fold.x), outcome)}
+        hazards |= {name: fit_hazards(output(fold), outcome) for name, output in outputs.items()}
         types = [name for name, members in outcome.by_type().items() if len(members) >= LEAST_GROUP]
         groups = groups_of(fold.patients.iloc[rows], scaler.within_type)
         large = dict.fromkeys(
-            [*(group for group, members in groups.items() if len(members) >= LEAST_GROUP), POOLED]
+            [*(group for group, members in groups.items() if len(members) >= LEAST_GROUP), ALL_PATIENTS]
         )
         return cls(
             fold.genes.tolist(),
@@ -78,7 +92,7 @@ class SavedModel:
         )
 
     @classmethod
-    def from_bytes(cls, blob: bytes) -> Self:
+    def from_bytes(cls, blob: bytes, scales: Sequence[str] = ()) -> Self:
         tensors, about = unpack(blob)
         if about["format"] != FORMAT:
             raise InputError("the mortality model was saved by another version. Run its study again.")
@@ -91,4 +105,80 @@ class SavedModel:
             ClinicalModel(**about["clinical"]),
             tensors["ridge"].numpy(),
             {name: Hazards(**each) for name, each in about["hazards"].items()},
+            scales,
         )
+
+    def coverage(self, samples: Samples) -> np.ndarray:
+        return 1 - np.isnan(self._values(samples)).mean(axis=1)
+
+    def prepare(self, samples: Samples) -> Prepared:
+        """Centre each cancer type. A known type in another letter case must not pass for a new one."""
+        known = {name.casefold(): name for name in self.hazards[dann.name].levels}
+        types = samples.cohort.patients["cancer_type"].map(lambda name: known.get(name.casefold(), name))
+        patients, values = samples.cohort.patients.assign(cancer_type=types), self._values(samples)
+        x, usable, notes = np.zeros_like(values), np.zeros(len(values), bool), np.empty(len(values), object)
+        for (_, name), rows in groups_of(patients).items():
+            centre, stored, note = choose_centre(self.scaler, name, values[rows])
+            if stored and len(rows) < LEAST_GROUP and self.scales and samples.scale not in self.scales:
+                centre, note = (
+                    None,
+                    (
+                        f"with under {LEAST_GROUP} samples of {name}, units must be comparable: these are "
+                        f"{samples.scale}, and the training data is {', '.join(self.scales)}. "
+                        "Convert them, or give more"
+                    ),
+                )
+            notes[rows] = note
+            if centre is not None:
+                x[rows], usable[rows] = self.scaler.scale(values[rows], centre), True
+                if name not in known.values():
+                    notes[rows] += (
+                        f"; no survival chances, because the model has no baseline hazard for {name}"
+                    )
+                far = rows[~comparable(values[rows], centre, self.scaler)]
+                notes[far] += "; this sample is far from the others of its type, so check it"
+        split = np.full(len(x), "test")
+        return Prepared(Fold(patients, split, self.endpoint, np.array(self.genes), x), usable, notes)
+
+    def describe(self, data: Fold) -> pd.DataFrame:
+        """Each patient's risk within their cancer type, survival chances and leading genes."""
+        scores = self.models()[dann].predict(data)[["risk", *SURVIVAL]]
+        return scores.rename(columns={"risk": "mortality_risk"}).assign(
+            mortality_genes=self._leading_genes(data.x)
+        )
+
+    def models(self) -> dict[Predictor, Fitted]:
+        outputs = _baseline_outputs(self.clinical, self.ridge)
+        main = RiskModel(lambda data: self.network.risk(data.x), self.hazards[dann.name], self.is_logit)
+        saved = [each for each in BASELINES if each.name in outputs]
+        return {dann: main} | {each: RiskModel(outputs[each.name], self.hazards[each.name]) for each in saved}
+
+    def score(self, predictions: pd.DataFrame, patients: pd.DataFrame, seed: int) -> pd.DataFrame:
+        scores = score_predictions(
+            predictions, patients, self.endpoint, list(self.models()), _BOOTSTRAP, seed
+        )
+        return scores[scores["metric"] != "same_fold_c"]
+
+    def _values(self, samples: Samples) -> np.ndarray:
+        columns = pd.Index(samples.cohort.genes["gene"]).get_indexer(self.genes)
+        return np.where(columns >= 0, samples.cohort.expression.take(columns, axis=1), np.float32(np.nan))
+
+    def _leading_genes(self, x: np.ndarray) -> list[str]:
+        """The genes that move each risk furthest from an average patient's, by Integrated Gradients."""
+        listed = []
+        for rows in tiles(len(x), ROWS_AT_ONCE):
+            for values in attribute(self.network, x[rows], np.zeros(x.shape[1])):
+                leading = np.argsort(-np.abs(values), kind="stable")[:LEADING_GENES]
+                listed.append(
+                    ", ".join(f"{self.genes[column]} ({values[column]:+.2g})" for column in leading)
+                )
+        return listed
+
+
+def _baseline_outputs(clinical: ClinicalModel, ridge: np.ndarray) -> dict[str, Callable[[Fold], np.ndarray]]:
+    """The baselines that the model file holds."""
+    return {
+        "cancer_type": lambda data: np.zeros(len(data.x)),
+        "clinical": lambda data: clinical.risk(data.patients),
+        "residualized": lambda data: (data.x @ ridge).astype(float),
+    }

@@ -6,6 +6,8 @@ import pandas as pd
 
 from pancancer_assets.cohorts.assets import MortalityCohort
 from pancancer_assets.engine.step import Seed, Setting, step
+from pancancer_assets.evaluation.predictor import Predictor, listed, predict_held_out
+from pancancer_assets.evaluation.views import LEADERBOARD
 from pancancer_assets.lake.declare import (
     CANCER_TYPE,
     MODEL,
@@ -13,6 +15,7 @@ from pancancer_assets.lake.declare import (
     ROLE,
     SCHEME,
     SCORE,
+    TITLE,
     Table,
     integer,
     number,
@@ -21,7 +24,6 @@ from pancancer_assets.lake.declare import (
 from pancancer_assets.mortality.parameters import (
     EVALUATION,
     TESTED_FOLDS,
-    Baselines,
     Candidates,
     Endpoint,
     Inputs,
@@ -31,10 +33,14 @@ from pancancer_assets.mortality.parameters import (
     line,
     predictions_table,
 )
+from pancancer_assets.mortality.predictors import BASELINES, baselines_of, predictors_of
 
 if TYPE_CHECKING:
     pass
 
+
+Baselines = Annotated[list[Predictor], Setting(baselines_of)]
+_FITS = [each.fit for each in BASELINES]
 
 MORTALITY_TYPES = Table(
     "mortality_types",
@@ -51,6 +57,7 @@ MORTALITY_TYPES = Table(
 
 @step(MORTALITY_TYPES, group=EVALUATION)
 def mortality_types(mortality_patients: pd.DataFrame, endpoint: Endpoint) -> pd.DataFrame:
+    """Count each cancer type's patients and events."""
     from pancancer_assets.mortality.outcomes import describe_types
 
     return describe_types(mortality_patients, endpoint)
@@ -58,25 +65,20 @@ def mortality_types(mortality_patients: pd.DataFrame, endpoint: Endpoint) -> pd.
 
 MORTALITY_BASELINE_PREDICTIONS = predictions_table(
     "mortality_baseline_predictions",
-    "Held-out risks from `cancer_type`, `clinical` (age, sex and stage), `ridge_cox` and `residualized`.",
+    f"Held-out risks from the baselines: {listed(BASELINES)}.",
 )
 
 
-@step(
-    MORTALITY_BASELINE_PREDICTIONS,
-    group=EVALUATION,
-    over=TESTED_FOLDS,
-    when=lambda study: line(study).baselines,
-)
+@step(MORTALITY_BASELINE_PREDICTIONS, group=EVALUATION, over=TESTED_FOLDS, when=baselines_of, uses=_FITS)
 def mortality_baseline_predictions(
     cohort: MortalityCohort, mortality_folds: pd.DataFrame, endpoint: Endpoint, baselines: Baselines
 ) -> pd.DataFrame:
-    from pancancer_assets.mortality.baselines.linear import predict_baselines
+    """Fit each baseline on the training patients, and predict the held-out ones."""
     from pancancer_assets.mortality.fold import Fold
     from pancancer_assets.study.mortality import Inputs
 
     data = Fold.fitted(cohort, mortality_folds["split"].to_numpy(object), Inputs(), endpoint)
-    return predict_baselines(data, baselines).assign(scheme=mortality_folds["scheme"].iloc[0])
+    return predict_held_out(baselines, data).assign(scheme=mortality_folds["scheme"].iloc[0])
 
 
 LEAVE_TYPE_OUT_PREDICTIONS = predictions_table(
@@ -84,7 +86,7 @@ LEAVE_TYPE_OUT_PREDICTIONS = predictions_table(
 )
 
 
-@step(LEAVE_TYPE_OUT_PREDICTIONS, group=EVALUATION, when=lambda study: line(study).leave_type_out)
+@step(LEAVE_TYPE_OUT_PREDICTIONS, group=EVALUATION, when=lambda study: line(study).leave_type_out, uses=_FITS)
 def leave_type_out_predictions(
     cohort: MortalityCohort,
     inputs: Inputs,
@@ -97,6 +99,7 @@ def leave_type_out_predictions(
     validation_share: Annotated[float, Setting("mortality.validation_share")],
     seed: Seed,
 ) -> pd.DataFrame:
+    """Repeat the whole procedure without each cancer type, and predict that type."""
     from pancancer_assets.mortality.scores.leave_type_out import leave_types_out
 
     return leave_types_out(
@@ -125,6 +128,7 @@ def mortality_predictions(
     dann_control_predictions: pd.DataFrame | None,
     leave_type_out_predictions: pd.DataFrame | None,
 ) -> pd.DataFrame:
+    """Gather every model's held-out predictions."""
     parts = [
         dann_predictions,
         mortality_baseline_predictions,
@@ -150,6 +154,8 @@ MORTALITY_SCORES = Table(
     ],
     [
         ROLE,
+        TITLE,
+        text("subset_kind", "`all` or `cancer_type`."),
         *SCORE,
         REASON,
     ],
@@ -184,12 +190,22 @@ def mortality_scores(
     mortality_predictions: pd.DataFrame,
     mortality_patients: pd.DataFrame,
     endpoint: Endpoint,
+    predictors: Annotated[list[Predictor], Setting(predictors_of)],
     samples: Annotated[int, Setting("mortality.bootstrap_samples")],
     seed: Seed,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Score every model on held-out patients, and compare predicted with observed survival."""
     from pancancer_assets.mortality.scores.metrics import calibrate_predictions, score_predictions
 
     return (
-        score_predictions(mortality_predictions, mortality_patients, endpoint, samples, seed),
+        score_predictions(mortality_predictions, mortality_patients, endpoint, predictors, samples, seed),
         calibrate_predictions(mortality_predictions, mortality_patients, endpoint),
     )
+
+
+MORTALITY_LEADERBOARD = LEADERBOARD.of(
+    "mortality",
+    """
+        FROM mortality_scores WHERE subset = 'all' AND metric = 'within_type_c'
+        ORDER BY scheme, value DESC, model""",
+)

@@ -17,7 +17,7 @@ from pancancer_assets.report.charts.style import (
     panels,
 )
 from pancancer_assets.report.colours import BLUE, ROLES, VERMILION
-from pancancer_assets.report.wording import SCHEMES, counted, model_name
+from pancancer_assets.report.wording import SCHEMES, counted
 
 
 def leaderboard(scores: pd.DataFrame) -> Figure:
@@ -38,7 +38,7 @@ def by_type(scores: pd.DataFrame) -> Figure:
         values = baseline.value.reindex(types.cancer_type)
         ax.scatter(values, np.arange(len(types)) + 0.25, marker="D", s=12, color=BLUE)
         ax.set(title=SCHEMES[str(scheme)].capitalize(), xlabel="Concordance")
-    roles = dict(zip(scores.model.map(model_name), scores.role, strict=True))
+    roles = dict(zip(scores.title, scores.role, strict=True))
     markers = {model: "o" if role == "main" else "D" for model, role in roles.items()}
     key_below(figure, {model: ROLES[role] for model, role in roles.items()}, markers)
     return figure

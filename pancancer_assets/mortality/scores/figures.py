@@ -12,7 +12,7 @@ FIGURES = [
         "leaderboard",
         {
             "scores": """
-                SELECT model, role, metric, value, ci_low, ci_high, reason, -difference AS lead,
+                SELECT model, title, role, metric, value, ci_low, ci_high, reason, -difference AS lead,
                        -difference_high AS lead_low, -difference_low AS lead_high
                 FROM mortality_scores
                 WHERE scheme = 'cv' AND subset = 'all'
@@ -28,7 +28,7 @@ FIGURES = [
         "by_type",
         {
             "scores": """
-                SELECT scheme, model, role, subset AS cancer_type, patients, events,
+                SELECT scheme, model, title, role, subset AS cancer_type, patients, events,
                        value, ci_low, ci_high, reason
                 FROM mortality_scores JOIN mortality_types ON subset = cancer_type
                 WHERE metric = 'within_type_c' AND (role = 'main' OR model = (

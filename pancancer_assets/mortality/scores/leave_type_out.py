@@ -9,14 +9,14 @@ import pandas as pd
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.evaluation.folds import MORTALITY_STRATA, inner_split
-from pancancer_assets.mortality.baselines.linear import predict_baselines
+from pancancer_assets.evaluation.predictor import Predictor, predict_held_out
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.model.predictions import Choice, predict_dann
-from pancancer_assets.mortality.model.selection import select_epoch
+from pancancer_assets.mortality.model.predictors import network_predictors
+from pancancer_assets.mortality.model.selection import Choice, select_epoch
 from pancancer_assets.mortality.model.training import trained
 from pancancer_assets.mortality.scaling import fit_scaler, gene_means, groups_of
 from pancancer_assets.study.analysis import Umap
-from pancancer_assets.study.mortality import Baseline, Endpoint, EpochRule, Explainer, Inputs, Recipe
+from pancancer_assets.study.mortality import Endpoint, EpochRule, Explainer, Inputs, Recipe
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def leave_types_out(
     epochs: Sequence[int],
     rule: EpochRule,
     plateau: tuple[Explainer, Umap] | None,
-    baselines: Sequence[Baseline],
+    baselines: Sequence[Predictor],
     validation_share: float,
     seed: int,
 ) -> pd.DataFrame:
@@ -46,9 +46,10 @@ def leave_types_out(
         fold = _with_new_type(cohort, split, inputs, endpoint)
         choice = Choice.of(select_epoch(fold, recipe, seed, epochs, rule, plateau)[0])
         network = trained(fold, recipe, seed, choice.epoch, label=f"DANN without {name}")
-        found = [predict_dann(fold, network, choice, recipe.training.loss == "vital_status")]
+        loss = recipe.training.loss
+        found = [predict_held_out(network_predictors(loss), fold, network=network, choice=choice, loss=loss)]
         if baselines:
-            found.append(predict_baselines(_with_new_type(cohort, split, Inputs(), endpoint), baselines))
+            found.append(predict_held_out(baselines, _with_new_type(cohort, split, Inputs(), endpoint)))
         frames += [frame.assign(fold=name, scheme="leave_type_out") for frame in found]
     return pd.concat(frames, ignore_index=True)
 

@@ -1,100 +1,59 @@
-"""Score held-out predictions, with bootstrap intervals and paired differences from the main model."""
+"""The metrics of a prediction of survival."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.cohort import PATIENT_KEY
+from pancancer_assets.evaluation.calibration import calibration_bins
+from pancancer_assets.evaluation.predictor import Predictor
+from pancancer_assets.evaluation.scores import ALL, Metric, Subset, score_subsets, subsets
 from pancancer_assets.methods.kernels.concordance import harrell_c, mean_c
-from pancancer_assets.methods.resampling import Estimate, Weights, bootstrap_weights, compare_models, members
+from pancancer_assets.methods.resampling import Estimate, Weights, members
 from pancancer_assets.methods.statistics import accuracy, auc, brier, calibration_slope
-from pancancer_assets.methods.survival import RiskSets, kaplan_meier
+from pancancer_assets.methods.survival import RiskSets, survival_at
+from pancancer_assets.mortality.hazards import SURVIVAL
 from pancancer_assets.mortality.outcomes import HORIZONS, NO_PAIRS, YEARS, Outcome
 from pancancer_assets.study.mortality import Endpoint
 
-ALL = "all"
 _NO_BASELINE = "these patients' types have no baseline hazard that far"
-_PATIENTS_PER_BIN, _MOST_BINS = 50, 10
+_PATIENTS_PER_BIN = 50
 
 
-@dataclass(frozen=True)
-class Compared:
-    """Several models' predictions for the same patients, in the same order."""
-
-    outcome: Outcome
-    models: dict[str, pd.DataFrame]
-
-    def __getitem__(self, rows: np.ndarray) -> "Compared":
-        return Compared(self.outcome[rows], {name: frame.iloc[rows] for name, frame in self.models.items()})
-
-    def having(self, column: str) -> np.ndarray:
-        """The rows for which every model gives this column."""
-        return np.flatnonzero(np.all([frame[column].notna() for frame in self.models.values()], axis=0))
-
-
-@dataclass(frozen=True)
-class Metric:
-    """`measure(a model's predictions, weights)` of some of the patients."""
-
-    name: str
-    rows: np.ndarray
-    measure: Callable[[pd.DataFrame, Weights], Estimate]
-    why_undefined: str
-
-
-def _subsets(
-    predictions: pd.DataFrame, patients: pd.DataFrame, endpoint: Endpoint
-) -> Iterator[tuple[str, str, Compared]]:
-    """Each scheme's patients with a known endpoint: all of them, then each type."""
-    known = patients[Outcome.of(patients, endpoint).known].set_index(PATIENT_KEY)
-    for scheme, frame in predictions.groupby("scheme", sort=False):
-        models = {name: rows.set_index(PATIENT_KEY) for name, rows in frame.groupby("model", sort=False)}
-        scored = known[known.index.isin(next(iter(models.values())).index)]
-        compared = Compared(Outcome.of(scored, endpoint), {k: v.loc[scored.index] for k, v in models.items()})
-        yield scheme, ALL, compared
-        for name, rows in compared.outcome.by_type().items():
-            yield scheme, name if name != ALL else f"{ALL} (type)", compared[rows]
+def _subsets(predictions: pd.DataFrame, patients: pd.DataFrame, endpoint: Endpoint) -> Iterator[Subset]:
+    return subsets(predictions, patients[Outcome.of(patients, endpoint).known], ["cancer_type"])
 
 
 def score_predictions(
-    predictions: pd.DataFrame, patients: pd.DataFrame, endpoint: Endpoint, samples: int, seed: int
+    predictions: pd.DataFrame,
+    patients: pd.DataFrame,
+    endpoint: Endpoint,
+    predictors: Sequence[Predictor],
+    samples: int,
+    seed: int,
 ) -> pd.DataFrame:
-    roles = predictions.groupby("model")["role"].first()
-    main = roles.index[roles == "main"][0]
-    frames = []
-    for scheme, subset, compared in _subsets(predictions, patients, endpoint):
-        weights = bootstrap_weights(len(compared.outcome.time), samples, seed, compared.outcome.types)
-        for metric in _metrics(compared, pooled=subset == ALL):
-            measures = {
-                name: partial(metric.measure, frame) for name, frame in compared[metric.rows].models.items()
-            }
-            frame = compare_models(measures, main, weights[:, metric.rows], metric.why_undefined)
-            frames.append(frame.assign(scheme=scheme, subset=subset, metric=metric.name))
-    scores = pd.concat(frames, ignore_index=True)
-    return scores.assign(role=scores["model"].map(roles))
+    """The rows of `mortality_scores`."""
+    groups = _subsets(predictions, patients, endpoint)
+    return score_subsets(groups, partial(_metrics, endpoint), predictors, "cancer_type", samples, seed)
 
 
-def _metrics(compared: Compared, pooled: bool) -> Iterator[Metric]:
-    everyone, outcome = np.arange(len(compared.outcome.time)), compared.outcome
-    yield Metric("within_type_c", everyone, partial(_within_type_c, outcome, False), NO_PAIRS)
+def _metrics(endpoint: Endpoint, subset: Subset) -> Iterator[Metric]:
+    outcome, pooled = Outcome.of(subset.patients, endpoint), subset.kind == ALL
+    yield Metric("within_type_c", partial(_within_type_c, outcome, False), NO_PAIRS)
     if pooled:
-        yield Metric("same_fold_c", everyone, partial(_within_type_c, outcome, True), NO_PAIRS)
-        rows = compared.having("pooled_risk")
+        yield Metric("same_fold_c", partial(_within_type_c, outcome, True), NO_PAIRS)
+        rows = subset.having("pooled_risk")
         why = "one outcome only" if len(rows) else _NO_BASELINE
-        yield Metric("pooled_c", rows, partial(_pooled_c, outcome[rows]), why)
-        yield Metric("vital_status_auc", rows, partial(_vital_status_auc, outcome[rows]), why)
+        yield Metric("pooled_c", partial(_pooled_c, outcome[rows]), why, rows)
+        yield Metric("vital_status_auc", partial(_vital_status_auc, outcome[rows]), why, rows)
         yield Metric(
             "vital_status_accuracy",
-            everyone,
             lambda frame, weights: accuracy(outcome.event, frame["death_probability"], weights),
             "the model predicts survival time, not vital status",
         )
-    for years, horizon in zip(YEARS, HORIZONS, strict=True):
-        column = f"survival_{years}y"
-        rows = compared.having(column)
+    for years, horizon, column in zip(YEARS, HORIZONS, SURVIVAL, strict=True):
+        rows = subset.having(column)
         why = (
             "too few patients on both sides of the horizon, or equal predictions"
             if len(rows)
@@ -103,7 +62,7 @@ def _metrics(compared: Compared, pooled: bool) -> Iterator[Metric]:
         died, weight = censoring_weights(outcome[rows], horizon)
         for measure in (auc, brier, calibration_slope) if pooled else (auc, brier):
             weighted = partial(_at_horizon, measure, column, died, weight)
-            yield Metric(f"{measure.__name__}_{years}y", rows, weighted, why)
+            yield Metric(f"{measure.__name__}_{years}y", weighted, why, rows)
 
 
 def _within_type_c(outcome: Outcome, same_fold: bool, frame: pd.DataFrame, weights: Weights) -> Estimate:
@@ -155,28 +114,24 @@ def censoring_weights(outcome: Outcome, horizon: float) -> tuple[np.ndarray, np.
 def calibrate_predictions(
     predictions: pd.DataFrame, patients: pd.DataFrame, endpoint: Endpoint
 ) -> pd.DataFrame:
-    """Every model on all patients, and the main model in each type too."""
-    rows = []
-    for scheme, subset, compared in _subsets(predictions, patients, endpoint):
-        for model, frame in compared.models.items():
-            if subset == ALL or (frame["role"] == "main").all():
-                for years, horizon in zip(YEARS, HORIZONS, strict=True):
-                    bins = _bins(frame[f"survival_{years}y"].to_numpy(float), compared.outcome, horizon)
-                    rows += [
-                        {"model": model, "scheme": scheme, "subset": subset, "years": years} | b for b in bins
-                    ]
-    return pd.DataFrame(rows)
+    """The rows of `mortality_calibration`."""
+    return pd.DataFrame(
+        {"model": model, "scheme": subset.scheme, "subset": subset.name, "years": years} | row
+        for subset in _subsets(predictions, patients, endpoint)
+        for model, frame in subset.shown().items()
+        for years, horizon, column in zip(YEARS, HORIZONS, SURVIVAL, strict=True)
+        for row in calibration_bins(
+            frame[column],
+            partial(_observed, Outcome.of(subset.patients, endpoint), horizon),
+            _PATIENTS_PER_BIN,
+        )
+    )
 
 
-def _bins(predicted: np.ndarray, outcome: Outcome, horizon: float) -> Iterator[dict[str, float]]:
-    given = np.flatnonzero(~np.isnan(predicted))
-    count = int(np.clip(len(given) // _PATIENTS_PER_BIN, 1, _MOST_BINS))
-    edges = np.quantile(predicted[given], np.arange(1, count) / count) if len(given) else []
-    for number, part in enumerate(members(np.searchsorted(edges, predicted[given]), len(given))):
-        rows = given[part]
-        curve = kaplan_meier(outcome.time[rows], outcome.event[rows])
-        point = curve[curve["time"] <= horizon].iloc[-1][["survival", "ci_low", "ci_high"]].astype(float)
-        if outcome.time[rows].max() < horizon and point["survival"] > 0:
-            point[:] = np.nan
-        observed = point.rename({"survival": "observed"}).to_dict()
-        yield {"bin": number, "n": len(rows), "predicted": predicted[rows].mean(), **observed}
+def _observed(outcome: Outcome, horizon: float, rows: np.ndarray) -> tuple[float, float, float]:
+    survival, low, high = survival_at(outcome.time[rows], outcome.event[rows], np.array([horizon]))[:, 0]
+    return (
+        (survival, low, high)
+        if outcome.time[rows].max() >= horizon or survival == 0
+        else (np.nan, np.nan, np.nan)
+    )

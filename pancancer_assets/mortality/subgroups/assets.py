@@ -6,6 +6,7 @@ import pandas as pd
 
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import FINAL, MORTALITY_FOLDS
+from pancancer_assets.evaluation.views import CLUSTER_SURVIVAL, FROM_CURVE, TOP_PATHWAYS
 from pancancer_assets.lake.declare import (
     CANCER_TYPE,
     COHORT,
@@ -23,6 +24,7 @@ from pancancer_assets.lake.declare import (
 )
 from pancancer_assets.lake.partitions import Partitions
 from pancancer_assets.mortality.parameters import MAP, Data, Explainer, MapSettings, line
+from pancancer_assets.study.base import FINAL_FOLD
 from pancancer_assets.study.mortality import ClusterGenes, Clusters
 
 CLUSTERS = "mortality_clusters"
@@ -31,7 +33,7 @@ Leading = Annotated[int, Setting("mortality.leading_genes")]
 
 _CLUSTER = integer("cluster", "Counted from 0, in order of rising training risk. Folds have their own.")
 _SAMPLE = text("sample", "`held_out`, or `training` (in-sample, so not evidence).")
-_POOLED_FOLD = text("fold", "A fold, or `cv` for the held-out patients of all cross-validation folds.")
+_FOLD_OR_CV = text("fold", "A fold, or `cv` for the held-out patients of all cross-validation folds.")
 _GROUP = text(
     "risk_group",
     "`cluster 0`, `cluster 1`, ... within a fold. For `cv`, where folds have different clusters: `low`, "
@@ -81,13 +83,15 @@ def mortality_clusters(
     settings: Annotated[Clusters, Setting("mortality.clusters")],
     umap: MapSettings,
     seed: Seed,
+    fold: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Cluster the training patients' SHAP values by Leiden, and assign the held-out patients."""
     from pancancer_assets.mortality.model.network import checkpoint
     from pancancer_assets.mortality.subgroups.clusters import find_clusters
 
     epoch = int(dann_selected_epochs["epoch"].item())
     patients, summary = find_clusters(
-        data, checkpoint(dann_checkpoints, epoch), explainer, settings, umap, seed
+        data, checkpoint(dann_checkpoints, epoch), explainer, settings, umap, seed, fold == FINAL_FOLD
     )
     return patients, summary.assign(epoch=epoch)
 
@@ -104,7 +108,7 @@ MORTALITY_CLUSTER_TYPES = Table(
 MORTALITY_CLUSTER_CURVES = Table(
     "mortality_cluster_curves",
     "Kaplan-Meier curves of the clusters.",
-    [_POOLED_FOLD, _SAMPLE, _GROUP, number("time", "Days.")],
+    [_FOLD_OR_CV, _SAMPLE, _GROUP, number("time", "Days.")],
     [
         number("survival", "The share without the event just after this time."),
         number("ci_low", "Lower end of its 95% interval."),
@@ -121,7 +125,7 @@ MORTALITY_CLUSTER_TESTS = Table(
     "mortality_cluster_tests",
     "Whether clusters differ in survival, and whether they are free of type. The headline is fold `cv`.",
     [
-        _POOLED_FOLD,
+        _FOLD_OR_CV,
         _SAMPLE,
         text(
             "test",
@@ -144,7 +148,7 @@ MORTALITY_CLUSTER_HAZARDS = Table(
     "mortality_cluster_hazards",
     "Hazard ratios against the lowest-risk group, from a Cox model stratified by fold and type. For "
     "`cv` the variance is doubled, since the folds' models share training patients.",
-    [_POOLED_FOLD, _SAMPLE, _GROUP, flag("adjusted", "Whether age and stage are in the model.")],
+    [_FOLD_OR_CV, _SAMPLE, _GROUP, flag("adjusted", "Whether age and stage are in the model.")],
     [
         integer("n", "Patients in the group."),
         integer("events", "Those who had the event."),
@@ -169,6 +173,7 @@ MORTALITY_CLUSTER_HAZARDS = Table(
 def mortality_cluster_survival(
     mortality_clusters: pd.DataFrame, mortality_patients: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Test whether the clusters differ in survival and in cancer type."""
     from pancancer_assets.mortality.subgroups.survival import cluster_survival
 
     return cluster_survival(mortality_clusters, mortality_patients)
@@ -228,6 +233,7 @@ def cluster_genes(
     settings: Annotated[ClusterGenes, Setting("mortality.cluster_genes")],
     seed: Seed,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Find the genes that mark each cluster, with a classifier from expression to cluster."""
     from pancancer_assets.mortality.subgroups.marker_genes import explain_clusters
 
     return explain_clusters(data, mortality_clusters["cluster"].to_numpy(int), settings, seed)
@@ -253,6 +259,7 @@ CLUSTER_ENRICHMENT = Table(
 def cluster_enrichment(
     cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, mortality_gene_sets: pd.DataFrame, leading: Leading
 ) -> pd.DataFrame:
+    """Test the gene sets among each cluster's leading genes."""
     from pancancer_assets.mortality.subgroups.annotation import enrich_clusters
 
     return enrich_clusters(
@@ -291,8 +298,31 @@ PROGNOSTIC_ENRICHMENT = Table(
 def prognostic_genes(
     cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, prognostic_calls: pd.DataFrame, leading: Leading
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Look up each cluster's leading genes in the Human Protein Atlas."""
     from pancancer_assets.mortality.subgroups.annotation import look_up_prognosis
 
     return look_up_prognosis(
         cluster_genes[cluster_genes["rank"] <= leading], dann_genes["gene"], prognostic_calls
     )
+
+
+MORTALITY_TOP_PATHWAYS = TOP_PATHWAYS.of(
+    "mortality",
+    """
+        SELECT row_number() OVER (ORDER BY p_value, gene_set, cluster) AS rank, gene_set AS pathway,
+            'cluster ' || cluster AS goes_with, false AS held_out, p_value, q_value AS p_adjusted
+        FROM cluster_enrichment WHERE fold = 'final' ORDER BY rank""",
+)
+
+
+MORTALITY_CLUSTER_SURVIVAL = CLUSTER_SURVIVAL.of(
+    "mortality",
+    f"""
+        FROM (
+            SELECT 'cv' AS scheme, risk_group AS cluster, {FROM_CURVE} FROM mortality_cluster_curves
+            WHERE fold = 'cv' AND "sample" = 'held_out' GROUP BY risk_group
+        ) LEFT JOIN (
+            SELECT p_value AS trend_p, reason FROM mortality_cluster_tests
+            WHERE fold = 'cv' AND "sample" = 'held_out' AND test = 'trend'
+        ) ON true ORDER BY list_position(['low', 'middle', 'high'], cluster)""",
+)

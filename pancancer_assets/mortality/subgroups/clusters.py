@@ -13,7 +13,7 @@ from pancancer_assets.study.mortality import Clusters, Explainer
 
 
 def find_clusters(
-    fold: Fold, network: Dann, explainer: Explainer, settings: Clusters, umap: Umap, seed: int
+    fold: Fold, network: Dann, explainer: Explainer, settings: Clusters, umap: Umap, seed: int, final: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Every patient's cluster, and a row for each cluster. They are numbered by rising training risk."""
     shap, risk = explain_features(fold, network, explainer, seed)
@@ -40,6 +40,6 @@ def find_clusters(
         time=fold.outcome.time,
         event=np.where(fold.outcome.known, fold.outcome.event, np.nan),
     )
-    stability = leiden_stability(points[rows], found, settings.leiden, seed)
-    why = "one cluster" if len(summary) == 1 else "stability was not asked for"
+    stability = leiden_stability(points[rows], found, settings.leiden, seed) if final else np.nan
+    why = "one cluster" if len(summary) == 1 else "stability is measured in the final fold, if asked for"
     return patients, summary.assign(stability=stability, reason=why if np.isnan(stability) else None)

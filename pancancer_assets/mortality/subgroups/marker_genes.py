@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.metrics import classification_report
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.methods.surrogate import fit_surrogate
-from pancancer_assets.mortality.fold import Fold, at_most
+from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.study.mortality import ClusterGenes
 
 RANKED_GENES, SHOWN_GENES = 100, 10
@@ -18,7 +19,7 @@ _EXPLAINED_PATIENTS = 1500
 
 @dataclass(frozen=True)
 class _Explained:
-    """SHAP values, by patient, cluster and used gene, of patients whom the classifier did not see."""
+    """SHAP values, by patient, cluster and screened gene, of patients whom the classifier did not see."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -53,7 +54,7 @@ def explain_clusters(
         model = fit_surrogate(fold.x[rows[~unseen]], labels[~unseen], "multiclass", settings, seed, count)
         guesses[unseen] = model.predict(fold.x[rows[unseen]]).argmax(axis=1)
         shown = at_most(rows[unseen], _EXPLAINED_PATIENTS // len(parts), seed)
-        explained.append(_Explained(shown, model.used, model.shap_used(fold.x[shown])))
+        explained.append(_Explained(shown, model.columns, model.class_shap(fold.x[shown])))
     scored = guesses >= 0
     return _report(labels[scored], guesses[scored], count), *_genes(fold, clusters, count, explained)
 

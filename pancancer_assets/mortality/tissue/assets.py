@@ -43,6 +43,7 @@ INPUT_MANIFOLD = Table(
 
 @step(INPUT_MANIFOLD, group=EXPLANATION)
 def input_manifold(cohort: MortalityCohort, umap: MapSettings, seed: Seed) -> pd.DataFrame:
+    """Map the patients by their expression, before any model."""
     from pancancer_assets.mortality.explanation.maps import map_input
 
     return map_input(cohort, umap, seed)
@@ -84,11 +85,12 @@ def layer_probes(
     dann_activations: pd.DataFrame,
     seed: Seed,
 ) -> pd.DataFrame:
-    from pancancer_assets.mortality.fold import Split
+    """Train new classifiers of cancer type on each layer at this snapshot."""
+    from pancancer_assets.mortality.fold import SurvivalSplit
     from pancancer_assets.mortality.model.activations import layers_from_table
     from pancancer_assets.mortality.tissue.probes import probe_layers
 
-    split = Split(mortality_patients, mortality_folds["split"].to_numpy(object), endpoint)
+    split = SurvivalSplit(mortality_patients, mortality_folds["split"].to_numpy(object), endpoint)
     return probe_layers(split, layers_from_table(dann_activations, "activation"), seed)
 
 
@@ -108,6 +110,7 @@ def tissue_probes(
     seed: Seed,
     fold: str,
 ) -> pd.DataFrame:
+    """Train new classifiers of cancer type on the feature layer that predicts."""
     from pancancer_assets.mortality.model.activations import layers_from_table
     from pancancer_assets.mortality.model.network import FEATURE_LAYER
     from pancancer_assets.mortality.tissue.probes import probe_layers
@@ -141,6 +144,7 @@ def lambda_sweep(
     weights: Annotated[list[float], Setting("mortality.lambda_sweep")],
     seed: Seed,
 ) -> pd.DataFrame:
+    """Train the network with each weight of the adversary, and score survival and tissue signal."""
     from pancancer_assets.mortality.tissue.probes import sweep_lambda
 
     return sweep_lambda(data, recipe, int(dann_selected_epochs["epoch"].item()), weights, seed)

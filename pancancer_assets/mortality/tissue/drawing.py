@@ -15,7 +15,7 @@ from pancancer_assets.report.charts.style import (
     panels,
 )
 from pancancer_assets.report.colours import BLUE, INK, PALE
-from pancancer_assets.report.wording import model_name, reason_in
+from pancancer_assets.report.wording import PROBES, reason_in
 
 
 def input_map(points: pd.DataFrame) -> Figure:
@@ -33,8 +33,7 @@ def probes(selected: pd.DataFrame, snapshots: pd.DataFrame) -> Figure:
     figure, (bars, lines) = panels(2, 2, 3.5)
     groups = list(scored.groupby(["layer", "probe"], sort=False))
     names = [
-        f"{'input' if layer == 'input' else 'feature layer'}, {model_name(probe)}"
-        for (layer, probe), _ in groups
+        f"{'input' if layer == 'input' else 'feature layer'}, {PROBES[probe]}" for (layer, probe), _ in groups
     ]
     for row, ((layer, _), folds) in zip(name_rows(bars, names), groups, strict=True):
         bars.barh(row, folds.accuracy.mean(), height=0.65, color=LAYER_COLOURS.get(layer, PALE))

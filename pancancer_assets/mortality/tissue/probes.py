@@ -15,8 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from pancancer_assets.methods.kernels.concordance import mean_c
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.methods.surrogate import fit_surrogate
-from pancancer_assets.mortality.fold import Fold, Split, at_most
+from pancancer_assets.mortality.fold import Fold, SurvivalSplit
 from pancancer_assets.mortality.model.activations import Layers
 from pancancer_assets.mortality.model.network import FEATURE_LAYER
 from pancancer_assets.mortality.model.training import trained
@@ -75,11 +76,11 @@ def guess_types(
     return dict(zip(PROBES, (linear, neural, trees), strict=True))
 
 
-def probe_layers(fold: Split, layers: Layers, seed: int) -> pd.DataFrame:
+def probe_layers(fold: SurvivalSplit, layers: Layers, seed: int) -> pd.DataFrame:
     """Probes are fitted on the fold's training patients and scored on its held-out ones."""
     rows = at_most(fold.training, _MOST_PATIENTS, seed)
     labels, names = pd.factorize(fold.outcome.types[rows], sort=True)
-    truth = pd.Series(fold.outcome.types[fold.test])
+    truth = pd.Series(fold.outcome.types[fold.held_out])
     reason = "one cancer type" if len(names) < 2 else "no held-out patients" if truth.empty else None
     frames = []
     for layer, values in layers.items():
@@ -88,7 +89,7 @@ def probe_layers(fold: Split, layers: Layers, seed: int) -> pd.DataFrame:
         )
         if reason is None:
             majority = (truth == names[np.bincount(labels).argmax()]).mean()
-            for probe, guess in guess_types(values[rows], labels, values[fold.test], seed).items():
+            for probe, guess in guess_types(values[rows], labels, values[fold.held_out], seed).items():
                 right = truth == names[guess]
                 frame.loc[probe] = right.mean(), right.groupby(truth).mean().mean(), majority
         rank = effective_rank(values[at_most(rows, 2000, seed)])

@@ -20,7 +20,7 @@ from pancancer_assets.report.charts.style import (
     wrapped,
 )
 from pancancer_assets.report.colours import BLUE, GREY, INK, ROLES
-from pancancer_assets.report.wording import model_name, reason_in
+from pancancer_assets.report.wording import reason_in
 
 
 def draw_intervals(
@@ -86,7 +86,7 @@ def draw_leaderboard(scores: pd.DataFrame, chance: dict[str, float | None], name
     """One panel of intervals for each metric in `chance`, after the first metric's paired differences."""
     headline = next(iter(chance))
     order = scores[scores.metric == headline].sort_values("value", ascending=False, kind="stable")
-    models = [model_name(model) for model in order.model]
+    models = order.title.tolist()
     colours = [ROLES[role] for role in order.role]
     figure, axes = panels(len(chance) + 1, 5, 1.3 + 0.26 * len(order), sharey=True)
     paired = order.assign(value=order.lead, ci_low=order.lead_low, ci_high=order.lead_high)

@@ -7,7 +7,7 @@ from enum import Enum
 import pandas as pd
 
 from pancancer_assets.report.published import Published
-from pancancer_assets.report.wording import SIGNIFICANT, counted, interval, listed, model_name, reason_in
+from pancancer_assets.report.wording import SIGNIFICANT, counted, interval, listed, reason_in
 
 
 class Verdict(Enum):
@@ -55,7 +55,7 @@ def against_chance(scores: pd.DataFrame, outcome: str, metric: str, anchor: str,
         return Finding(Verdict.untested, "The model could not be scored.", reason_in(main), anchor)
     row = main.iloc[0]
     detail = (
-        f"{metric} of the main model ({model_name(row.model)}) is {score_of(row)} "
+        f"{metric} of the main model ({row.title}) is {score_of(row)} "
         f"on {counted(row.n, 'held-out patient')}. Chance is 0.5."
     )
     if row.ci_low > 0.5:
@@ -83,7 +83,7 @@ def against_baselines(scores: pd.DataFrame, anchor: str) -> Iterator[Finding]:
     verdicts = rows.apply(judge_lead, axis=1)
     best = rows.iloc[0]
     sentences = [
-        f"The best is {model_name(best.model)}, at {best.value:.3f}.",
+        f"The best is {best.title}, at {best.value:.3f}.",
         f"The paired difference is {lead_of(best)}.",
     ]
     for verdict, sentence in {
@@ -91,7 +91,7 @@ def against_baselines(scores: pd.DataFrame, anchor: str) -> Iterator[Finding]:
         Verdict.open: "The interval includes 0 for: {}.",
         Verdict.held: "The model beats: {}.",
     }.items():
-        if names := [model_name(model) for model in rows.model[verdicts == verdict]]:
+        if names := rows.title[verdicts == verdict].tolist():
             sentences.append(sentence.format("; ".join(names)))
     if (verdicts == Verdict.failed).any():
         verdict, headline = Verdict.failed, "A simple baseline does better than the model."

@@ -7,7 +7,7 @@ import pandas as pd
 from pancancer_assets.report.findings import common
 from pancancer_assets.report.findings.common import Finding, Verdict, lead_of, score_of
 from pancancer_assets.report.published import Published
-from pancancer_assets.report.wording import LAYERS, counted, interval, listed, model_name, p_value, reason_in
+from pancancer_assets.report.wording import LAYERS, PROBES, counted, interval, listed, p_value, reason_in
 
 LITTLE_TISSUE = 1 / 8
 """The share of the way from guessing to a perfect probe that counts as little tissue signal."""
@@ -47,7 +47,7 @@ def _clinical_gaps(results: Published) -> Iterator[Finding]:
         yield Finding(
             Verdict.note,
             f"The clinical baseline lacks {listed(absent)}.",
-            f"A column that was not read, or has one value, cannot be used. So “{model_name('clinical')}” "
+            f"A column that was not read, or has one value, cannot be used. So “age, sex and stage” "
             f"here means {listed(recorded) or 'nothing'}, and beating that baseline says little.",
             "mortality_leaderboard",
         )
@@ -114,7 +114,7 @@ def _tissue(results: Published) -> Iterator[Finding]:
     best = features.iloc[0]
     little = best.guess + LITTLE_TISSUE * (1 - best.guess)
     detail = (
-        f"The best newly trained classifier ({model_name(best.probe)}) reads the cancer type of "
+        f"The best newly trained classifier ({PROBES[best.probe]}) reads the cancer type of "
         f"{best.accuracy:.0%} of held-out patients from it. Guessing the largest type gives "
         f"{best.guess:.0%}, and up to {little:.0%} counts as little. The layer's effective rank is "
         f"{best.effective_rank:.1f} of {best.units:,.0f}."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import RESPONSE_FOLDS
+from pancancer_assets.evaluation.views import CLUSTER_SURVIVAL, FROM_CURVE
 from pancancer_assets.lake.declare import (
     COHORT,
     FOLD,
@@ -73,6 +74,7 @@ def response_clusters(
     settings: Annotated[Clusters, Setting("response.clusters")],
     seed: Seed,
 ) -> Frames:
+    """Cluster the training patients' latents, and assign the held-out patients."""
     from pancancer_assets.response.clusters.linkage import cluster_fold
 
     return cluster_fold(FoldLatents.last(bdvae_latents), latent_associations, settings, seed)
@@ -118,6 +120,7 @@ SURVIVAL_TESTS = Table(
 
 @step(SURVIVAL_CURVES, SURVIVAL_TESTS, group="response_clusters")
 def response_survival(response_clusters: Partitions, response_patients: pd.DataFrame) -> Frames:
+    """Test whether the clusters differ in survival."""
     from pancancer_assets.response.clusters.survival import cluster_survival
 
     return cluster_survival(response_clusters.read(columns=_CLUSTER_COLUMNS), response_patients)
@@ -148,7 +151,21 @@ def response_discordance(
     response_clusters: Partitions,
     scheme: Headline,
 ) -> pd.DataFrame:
+    """List the patients whose survival is at odds with their response."""
     from pancancer_assets.response.clusters.survival import discordant
 
     main = bdvae_predictions[(bdvae_predictions["role"] == "main") & (bdvae_predictions["scheme"] == scheme)]
     return discordant(response_patients, main, response_clusters.read(columns=_CLUSTER_COLUMNS))
+
+
+RESPONSE_CLUSTER_SURVIVAL = CLUSTER_SURVIVAL.of(
+    "response",
+    f"""
+        FROM (
+            SELECT scheme, endpoint, cluster, {FROM_CURVE} FROM response_survival_curves
+            WHERE NOT in_sample GROUP BY scheme, endpoint, cluster
+        ) LEFT JOIN (
+            SELECT scheme, endpoint, p_value AS trend_p, reason FROM response_survival_tests
+            WHERE NOT in_sample AND test = 'trend'
+        ) USING (scheme, endpoint) ORDER BY scheme <> 'leave_cohort_out', scheme, endpoint, cluster""",
+)

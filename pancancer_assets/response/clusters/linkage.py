@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 
 from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.methods.clustering import stability
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.response.clusters.names import name_clusters
 from pancancer_assets.response.fold import FoldLatents
 from pancancer_assets.response.latents.associations import exploratory
@@ -55,15 +56,19 @@ def cluster_fold(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `response_clusters` and of `response_cluster_summary`."""
     profiles = unit_profiles(latents.values[:, associations["clustered"].to_numpy(bool)], settings.centred)
-    patients, training = latents.patients, latents.patients.training
-    rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(training))[:MAX_LINKED])
+    training = latents.training
+    rows = at_most(training, MAX_LINKED, seed)
     linked = link(profiles[rows], settings)
     labels, leaves = assign(profiles, profiles[rows], linked.labels), np.full(len(profiles), np.nan)
     labels[rows], leaves[rows] = linked.labels, linked.leaves + 1
-    names = name_clusters(pd.Series(patients.labels[training]).groupby(labels[training]).mean())
-    table = patients.table.assign(cluster=names[labels].to_numpy(), leaf=leaves, profile=to_vectors(profiles))
+    names = name_clusters(pd.Series(latents.labels[training]).groupby(labels[training]).mean())
+    table = latents.patients.assign(
+        cluster=names[labels].to_numpy(), leaf=leaves, profile=to_vectors(profiles)
+    )
 
-    fitted, judged = (table[part].groupby("cluster")["responder"] for part in (training, ~training))
+    fitted, judged = (
+        table.iloc[part].groupby("cluster")["responder"] for part in (training, latents.held_out)
+    )
     summary = pd.DataFrame({"n_training": fitted.size(), "training_response_rate": fitted.mean()}).assign(
         n_held_out=judged.size().reindex(names, fill_value=0),
         held_out_response_rate=judged.mean(),

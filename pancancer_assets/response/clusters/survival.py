@@ -1,13 +1,11 @@
 """Survival by cluster, and the patients whose survival is at odds with their response."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
-from pancancer_assets.evaluation.pooling import POOLING_VARIANCE, widened
-from pancancer_assets.methods.survival import Test, kaplan_meier, log_rank, trend_test
+from pancancer_assets.evaluation.cluster_survival import difference, trend
+from pancancer_assets.methods.survival import kaplan_meier
 from pancancer_assets.response.clusters.names import NON_RESPONDING, RESPONDING
 from pancancer_assets.study.base import FINAL_FOLD
 
@@ -36,29 +34,17 @@ def cluster_survival(clusters: pd.DataFrame, patients: pd.DataFrame) -> tuple[pd
         for (scheme, in_sample), members in clusters.groupby(["scheme", "in_sample"]):
             key = {"scheme": scheme, "in_sample": in_sample, "endpoint": endpoint}
             rows = members.merge(outcomes, on=PATIENT_KEY)
-            curves.append(kaplan_meier(rows["time"], rows["event"], rows["cluster"]).assign(**key))
-            variance = POOLING_VARIANCE if members["fold"].nunique() > 1 else 1.0
-            for name, used, result in _tests(rows):
-                counts = {"test": name, "n": len(used), "events": int(used["event"].sum())}
-                tests.append(key | counts | widened(result, variance)._asdict())
+            order = rows["cluster"].map({RESPONDING: 0, NON_RESPONDING: 2}).fillna(1)
+            rows = rows.assign(group=rows["cluster"], stratum=rows["cohort"], order=order)
+            curves.append(kaplan_meier(rows["time"], rows["event"], rows["group"]).assign(**key))
+            found = {
+                "log_rank": difference(rows),
+                "trend": trend(rows),
+                f"{RESPONDING} vs {NON_RESPONDING}": difference(rows[order != 1]),
+            }
+            tests += [key | {"test": name} | row for name, row in found.items()]
     drawn = pd.concat([curve for curve in curves if len(curve)] or curves[:1], ignore_index=True)
-    return drawn.rename(columns={"group": "cluster"}), pd.DataFrame(tests).drop(columns="df")
-
-
-def _tests(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Test]]:
-    rows = rows.assign(
-        stratum=rows.groupby(["fold", "cohort"]).ngroup(),
-        order=rows["cluster"].map({RESPONDING: 0, NON_RESPONDING: 2}).fillna(1),
-    )
-    for name, used, test, by in (
-        ("log_rank", rows, log_rank, "cluster"),
-        ("trend", rows, trend_test, "order"),
-        (f"{RESPONDING} vs {NON_RESPONDING}", rows[rows["order"] != 1], log_rank, "cluster"),
-    ):
-        if used.empty:
-            yield name, used, Test(reason="no patients with survival times")
-        else:
-            yield name, used, test(used["time"], used["event"], used[by], used["stratum"])
+    return drawn.rename(columns={"group": "cluster"}), pd.DataFrame(tests)
 
 
 def discordant(patients: pd.DataFrame, predictions: pd.DataFrame, clusters: pd.DataFrame) -> pd.DataFrame:

@@ -58,6 +58,7 @@ def response_mutations(
     response_gene_sets: pd.DataFrame,
     signatures: Signatures,
 ) -> Frames:
+    """Summarize each patient's mutations, and score each mutated gene."""
     from pancancer_assets.response.features.mutations import Catalog, mutation_features, variant_scores
 
     catalog = Catalog.read(response_gene_sets, signatures)
@@ -139,6 +140,7 @@ def response_inputs(
     response_folds: pd.DataFrame,
     settings: Annotated[Features, Setting("response.features")],
 ) -> Frames:
+    """Choose and scale the features on the fold's training patients, and score the known markers."""
     from pancancer_assets.response.features.markers import marker_table
     from pancancer_assets.response.features.preprocessing import prepare_fold
 
@@ -189,6 +191,7 @@ OVERLAP = Table(
 def pathway_masks(
     data: Data, response_gene_sets: pd.DataFrame, settings: Annotated[Masks, Setting("response.masks")]
 ) -> Frames:
+    """Give each gene set an encoder, and decide how many latents it has."""
     from pancancer_assets.response.features.masks import build_masks
 
     return build_masks(data, response_gene_sets, settings)

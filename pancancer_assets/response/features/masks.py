@@ -47,7 +47,7 @@ def build_masks(
     data: FoldData, gene_sets: pd.DataFrame, settings: Masks
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `pathway_masks` and of `gene_set_overlap`."""
-    features = data.features[np.isfinite(data.inputs[data.patients.training]).any(axis=0)]
+    features = data.features[np.isfinite(data.inputs[data.training]).any(axis=0)]
     expressed, scored = (
         dict(features.loc[features["feature_group"] == group, ["gene", "position"]].to_numpy())
         for group in ("expression", "variant_score")
@@ -79,7 +79,7 @@ def build_masks(
     return table, pd.DataFrame(overlap, columns=columns)
 
 
-def random_masks(masks: pd.DataFrame, features: pd.DataFrame, seed: int) -> pd.DataFrame:
+def shuffled_masks(masks: pd.DataFrame, features: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Masks of the same sizes and modalities, filled at random."""
     rng = np.random.default_rng(seed)
     pools = {modality: rows.to_numpy() for modality, rows in features.groupby("modality")["position"]}
@@ -123,7 +123,7 @@ def _refusal(name: str, source: str, size: int, settings: Masks) -> str | None:
 def _latent_sizes(masks: pd.DataFrame, data: FoldData, settings: Masks) -> np.ndarray:
     sizes = masks["n_features"].to_numpy()
     if settings.sizing == "elbow":
-        inputs = data.inputs[data.patients.training]
+        inputs = data.inputs[data.training]
         wanted = np.array([elbow(inputs[:, np.array(positions) - 1]) for positions in masks["positions"]])
     else:
         wanted = np.rint(settings.latents * sizes / sizes.sum()).astype(int)

@@ -25,7 +25,7 @@ from pancancer_assets.study.response import Features
 MIN_COHORT = 8
 """Fewer patients cannot be centred on themselves, and borrow a training cohort's scale."""
 
-BY_TRAINING, BY_ITSELF, POOLED = "training patients", "itself", "all training patients"
+BY_TRAINING, BY_ITSELF, ALL_COHORTS = "training patients", "itself", "all training patients"
 
 # A burden's floor is about its spread in melanoma. Where burden hardly varies, as in kidney cancer, a
 # standard deviation of it is few mutations and should count for less.
@@ -72,7 +72,7 @@ class Preprocessing:
         cohorts = patients["cohort"].to_numpy()
         large = (patients.groupby("cohort")["cohort"].transform("size") >= MIN_COHORT).to_numpy()
         if not large.any():
-            large, cohorts = ~large, np.full(len(cohorts), POOLED)
+            large, cohorts = ~large, np.full(len(cohorts), ALL_COHORTS)
         combat = None
         if settings.batch_correction == "combat":
             combat = ComBat.fit(raw[np.ix_(large, features["modality"] == "rna")], cohorts[large])
@@ -109,12 +109,12 @@ class Preprocessing:
                 apply(rows, raw[rows], self._reference(raw[rows], patients.iloc[rows], name), BY_ITSELF)
             else:
                 for row in rows:
-                    lender, scaled.distance[row] = self._closest(raw[row], patients["cancer_type"].iloc[row])
+                    nearest, scaled.distance[row] = self._closest(raw[row], patients["cancer_type"].iloc[row])
                     values = self._portable(raw[[row]], patients.iloc[[row]])
-                    apply(np.array([row]), values, self.references[lender], lender)
+                    apply(np.array([row]), values, self.references[nearest], nearest)
         return scaled
 
-    def lenders(self, cancer_type: object) -> list[str]:
+    def cohorts_with(self, cancer_type: object) -> list[str]:
         """The training cohorts that had this cancer type."""
         wanted = str(cancer_type).casefold()
         return [
@@ -168,7 +168,7 @@ class Preprocessing:
     def _closest(self, raw: np.ndarray, cancer_type: object) -> tuple[str, float]:
         """The cohort of this type, or else of any, whose expression is nearest to this patient's."""
         distances = {}
-        for name in self.lenders(cancer_type) or self.references:
+        for name in self.cohorts_with(cancer_type) or self.references:
             gaps = np.abs(standardize(raw, self.references[name].features, np.inf)[self._in("expression")])
             distances[name] = float(np.nanmedian(gaps)) if np.isfinite(gaps).any() else np.inf
         return min(distances.items(), key=lambda item: item[1])

@@ -59,6 +59,7 @@ ASSOCIATIONS = Table(
 
 @step(ASSOCIATIONS, group="response_pathways", over=RESPONSE_FOLDS)
 def latent_associations(bdvae_latents: Partitions, pathway_masks: pd.DataFrame) -> pd.DataFrame:
+    """Test each latent against response, on training patients."""
     from pancancer_assets.response.latents.associations import associate
 
     return associate(FoldLatents.last(bdvae_latents), pathway_masks)
@@ -82,6 +83,7 @@ SEPARATION = Table(
 
 @step(SEPARATION, group="response_pathways")
 def latent_separation(bdvae_latents: Partitions, count: Permutations, seed: Seed) -> pd.DataFrame:
+    """Test whether responders and non-responders lie apart in latent space."""
     from pancancer_assets.response.latents.separation import separation_tests
 
     return separation_tests(
@@ -120,6 +122,7 @@ def latent_disentanglement(
     settings: Optimizing,
     seed: Seed,
 ) -> pd.DataFrame:
+    """Compare each latent with its own gene set, and with a network from another seed."""
     from pancancer_assets.response.latents.disentanglement import disentanglement
     from pancancer_assets.response.network.checkpoint import Checkpoint
     from pancancer_assets.response.network.training import Recipe
@@ -144,6 +147,7 @@ LATENT_GENES = Table(
 def latent_genes(
     data: Data, pathway_masks: pd.DataFrame, bdvae_checkpoints: Partitions, seed: Seed
 ) -> pd.DataFrame:
+    """Find the features that drive each latent."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
     from pancancer_assets.response.pathways.attributions import leading_features
 
@@ -173,6 +177,7 @@ def response_maps(
     settings: Annotated[Umap, Setting("response.umap")],
     seed: Seed,
 ) -> pd.DataFrame:
+    """Map the patients' latents by multidimensional scaling and UMAP."""
     from pancancer_assets.response.latents.maps import map_latents
 
     return map_latents(FoldLatents.last(bdvae_latents), latent_associations, settings, seed)

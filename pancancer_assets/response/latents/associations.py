@@ -14,8 +14,8 @@ MIN_SIGNIFICANT, FALLBACK = 3, 10
 
 def associate(latents: FoldLatents, masks: pd.DataFrame) -> pd.DataFrame:
     """The rows of `latent_associations`."""
-    rows = latents.patients.training
-    tests = mann_whitney(latents.values[rows], latents.patients.labels[rows])
+    rows = latents.training
+    tests = mann_whitney(latents.values[rows], latents.labels[rows])
     table = latent_names(masks)[["latent", "pathway"]].join(tests[["cliffs_delta", "p_value"]])
     table["position"] = np.arange(1, len(table) + 1)
     table["fdr"] = bh(table["p_value"])

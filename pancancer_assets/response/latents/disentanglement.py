@@ -11,7 +11,7 @@ def disentanglement(
     data: FoldData, masks: pd.DataFrame, first: Checkpoint, second: Checkpoint
 ) -> pd.DataFrame:
     """The rows of `latent_disentanglement`, for the first of two networks that differ only in their seed."""
-    inputs, names = data.inputs[data.patients.training], latent_names(masks)
+    inputs, names = data.inputs[data.training], latent_names(masks)
     encoder = names["encoder"].to_numpy()
     latents, again = (unit_columns(checkpoint.latents(inputs)) for checkpoint in (first, second))
     with_sets = np.abs(latents.T @ unit_columns(set_scores(first.encoders, inputs)))

@@ -16,5 +16,5 @@ def map_latents(latents: FoldLatents, associations: pd.DataFrame, settings: Umap
         scaled = mds(values)
         axes = np.hstack([scaled, umap(values, settings, seed, scaled)]).T
         columns = dict(zip(["mds_x", "mds_y", "umap_x", "umap_y"], axes, strict=True))
-        tables.append(latents.patients.table.drop(columns="scheme").assign(space=space, **columns))
+        tables.append(latents.patients.drop(columns="scheme").assign(space=space, **columns))
     return pd.concat(tables, ignore_index=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import euclidean_distances
 
-from pancancer_assets.methods.resampling import permutation_p, permutations
+from pancancer_assets.methods.resampling import at_most, permutation_p, permutations
 from pancancer_assets.response.fold import FoldLatents
 
 MAX_PATIENTS = 1000
@@ -36,18 +36,13 @@ def separation_tests(folds: Iterable[FoldLatents], count: int, seed: int) -> pd.
     """The rows of `latent_separation`."""
     found: dict[tuple[str, bool], list[tuple[int, np.ndarray]]] = {}
     for number, fold in enumerate(folds):
-        patients = fold.patients
-        scheme = patients.table["scheme"].iloc[0]
-        for in_sample, chosen in (
-            (False, patients.held_out),
-            (True, patients.training & (scheme == "final")),
-        ):
-            if not chosen.any():
+        for sample, chosen in fold.samples.items():
+            if (in_sample := sample == "training") and fold.scheme != "final":
                 continue
-            rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(chosen))[:MAX_PATIENTS])
-            labels, results = patients.labels[rows], found.setdefault((scheme, in_sample), [])
+            rows = at_most(chosen, MAX_PATIENTS, seed)
+            labels, results = fold.labels[rows], found.setdefault((fold.scheme, in_sample), [])
             if 2 <= labels.sum() <= len(rows) - 2:
-                permuted = labels[permutations(len(rows), count, seed + number, patients.cohorts[rows])]
+                permuted = labels[permutations(len(rows), count, seed + number, fold.cohorts[rows])]
                 results.append((len(rows), separation(fold.values[rows], np.vstack([labels, permuted]))))
     return pd.DataFrame(
         {"scheme": scheme, "in_sample": in_sample, "statistic": name, **_pooled(results, column)}

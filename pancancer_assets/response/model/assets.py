@@ -6,6 +6,8 @@ import pandas as pd
 
 from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import RESPONSE_FOLDS
+from pancancer_assets.evaluation.predictor import Predictor, predict_held_out
+from pancancer_assets.evaluation.views import TOP_GENES
 from pancancer_assets.lake.declare import (
     FOLD,
     MODEL,
@@ -18,6 +20,7 @@ from pancancer_assets.lake.declare import (
 from pancancer_assets.lake.partitions import Partitions
 from pancancer_assets.response.features.assets import Data
 from pancancer_assets.response.fold import FoldLatents
+from pancancer_assets.response.model.predictors import CONTROLS, network_predictors
 from pancancer_assets.response.parameters import (
     FEATURE,
     FEATURE_GENE,
@@ -31,6 +34,7 @@ from pancancer_assets.response.parameters import (
     Trees,
     predictions_table,
 )
+from pancancer_assets.response.predictors import controls_of
 
 CLASSIFIERS = Table(
     "response_classifiers",
@@ -69,6 +73,7 @@ SHRINKAGE = Table(
 def response_classifiers(
     data: Data, bdvae_checkpoints: Partitions, prior: PriorWeights, boosting: Trees, seed: Seed
 ) -> Frames:
+    """Fit the classifiers of response on the training patients' markers and latents."""
     from pancancer_assets.response.model.classifiers import fit_classifiers
     from pancancer_assets.response.network.checkpoint import Checkpoint
 
@@ -86,28 +91,35 @@ BDVAE_PREDICTIONS = predictions_table(
 def bdvae_predictions(
     data: Data, bdvae_checkpoints: Partitions, response_classifiers: pd.DataFrame, main: MainModel
 ) -> pd.DataFrame:
-    from pancancer_assets.response.model.classifiers import Classifiers, predict_held_out
+    """Predict the held-out patients with each classifier on the latents."""
+    from pancancer_assets.response.model.classifiers import Classifiers
     from pancancer_assets.response.network.checkpoint import Checkpoint
 
-    return predict_held_out(
-        data, Checkpoint.last(bdvae_checkpoints), Classifiers.from_table(response_classifiers), main
-    )
+    checkpoint, classifiers = Checkpoint.last(bdvae_checkpoints), Classifiers.from_table(response_classifiers)
+    rows = predict_held_out(network_predictors(main), data, checkpoint=checkpoint, classifiers=classifiers)
+    return rows.assign(scheme=data.scheme)
 
 
-CONTROLS = predictions_table(
+CONTROL_PREDICTIONS = predictions_table(
     "response_controls",
     "Held-out predictions of `permuted_labels` (trained on labels shuffled within cohort, without the "
     "markers) and `random_masks` (the main model with random gene sets of the same sizes).",
 )
 
 
-@step(CONTROLS, group="response_prediction", over=RESPONSE_FOLDS, when=Setting("response.controls").of)
+@step(
+    CONTROL_PREDICTIONS,
+    group="response_prediction",
+    over=RESPONSE_FOLDS,
+    when=controls_of,
+    uses=[each.fit for each in CONTROLS],
+)
 def response_controls(
     data: Data,
     pathway_masks: pd.DataFrame,
     bdvae_checkpoints: Partitions,
     bdvae_search: pd.DataFrame | None,
-    controls: Annotated[list[str], Setting("response.controls")],
+    controls: Annotated[list[Predictor], Setting(controls_of)],
     shape: Shape,
     settings: Optimizing,
     main: MainModel,
@@ -115,7 +127,7 @@ def response_controls(
     boosting: Trees,
     seed: Seed,
 ) -> pd.DataFrame:
-    from pancancer_assets.response.model.controls import predict_controls
+    """Train each control, and predict the held-out patients with it."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
     from pancancer_assets.response.network.training import Recipe
 
@@ -123,7 +135,9 @@ def response_controls(
         Recipe.of(shape, settings, seed, search=bdvae_search),
         Checkpoint.last(bdvae_checkpoints),
     )
-    return predict_controls(data, pathway_masks, checkpoint, recipe, controls, main, prior, boosting)
+    network = {"masks": pathway_masks, "checkpoint": checkpoint, "recipe": recipe}
+    rows = predict_held_out(controls, data, main=main, prior=prior, boosting=boosting, **network)
+    return rows.assign(scheme=data.scheme)
 
 
 LATENT_SHAP = Table(
@@ -152,6 +166,7 @@ def latent_shap(
     response_classifiers: pd.DataFrame,
     main: MainModel,
 ) -> pd.DataFrame:
+    """Share each classifier's prediction among the latents and the known markers."""
     from pancancer_assets.response.model.classifiers import Classifiers
     from pancancer_assets.response.model.importance import shap_table
 
@@ -181,9 +196,20 @@ GENE_IMPORTANCE = Table(
 def response_gene_importance(
     data: Data, bdvae_checkpoints: Partitions, response_classifiers: pd.DataFrame, main: MainModel, seed: Seed
 ) -> pd.DataFrame:
+    """Attribute the main model's prediction to genes."""
     from pancancer_assets.response.model.classifiers import Classifiers
     from pancancer_assets.response.network.checkpoint import Checkpoint
     from pancancer_assets.response.pathways.attributions import rank_features
 
     classifiers = Classifiers.from_table(response_classifiers)
     return rank_features(data, Checkpoint.last(bdvae_checkpoints), classifiers, main, seed)
+
+
+RESPONSE_TOP_GENES = TOP_GENES.of(
+    "response",
+    """
+        SELECT row_number() OVER (ORDER BY genes.rank) AS rank, gene, modality,
+            if(direction > 0, 'favourable', 'unfavourable') AS direction, mean_abs_attribution AS importance
+        FROM response_gene_importance AS genes
+        WHERE fold = 'final' AND gene IS NOT NULL AND mean_abs_attribution > 0 ORDER BY 1 LIMIT 100""",
+)

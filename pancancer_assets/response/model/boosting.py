@@ -1,5 +1,6 @@
 """LightGBM, kept as text."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,5 +40,9 @@ class Trees:
 
     def shap(self, values: np.ndarray) -> np.ndarray:
         """Exact TreeSHAP values, in log-odds."""
-        booster = lightgbm.Booster(model_str=self.text)
-        return np.asarray(booster.predict(values, pred_contrib=True, num_threads=1))[:, :-1]
+        from shap import TreeExplainer
+
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # On a past change of its output.
+            return TreeExplainer(lightgbm.Booster(model_str=self.text)).shap_values(values)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pancancer_assets.methods.networks.weights import pack, unpack
 from pancancer_assets.response.features.markers import marker_vector
-from pancancer_assets.response.fold import FoldData
+from pancancer_assets.response.fold import FoldData, ResponseModel
 from pancancer_assets.response.model.boosting import Trees
 from pancancer_assets.response.model.markers_with_latents import (
     Linear,
@@ -28,13 +28,12 @@ class Classifiers:
 
     models: dict[str, Linear | Trees]
 
-    def probabilities(self, markers: np.ndarray, latents: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            name: model.probability(latents)
-            if isinstance(model, Trees)
-            else model.probability(markers, latents)
-            for name, model in self.models.items()
-        }
+    def on(self, checkpoint: Checkpoint, name: str) -> ResponseModel:
+        """One of them, reading the latents of the checkpoint that it was fitted on."""
+        model = self.models[name]
+        if isinstance(model, Trees):
+            return ResponseModel(lambda data: model.probability(checkpoint.latents(data.inputs)))
+        return ResponseModel(lambda data: model.probability(data.markers, checkpoint.latents(data.inputs)))
 
     def shap(self, name: str, markers: np.ndarray, latents: np.ndarray) -> np.ndarray:
         """A column for each marker and then for each latent, in log-odds."""
@@ -69,31 +68,24 @@ def _described(model: Linear | Trees) -> str | list:
 def fit_linear(
     data: FoldData, latents: np.ndarray, weights: dict[str, float], saw_labels: bool, seed: int
 ) -> tuple[Linear, pd.DataFrame]:
-    """`fit_corrected` on a fold's training patients."""
-    rows = data.patients.training
-    patients = data.patients.take(rows)
-    inner = inner_splits(patients, seed, saw_labels)
-    return fit_corrected(patients, data.markers[rows], marker_vector(weights), latents[rows], inner)
-
-
-def fit_trees(data: FoldData, latents: np.ndarray, settings: Boosting, seed: int) -> Trees:
-    rows = data.patients.training
-    return Trees.fit(latents[rows], data.patients.labels[rows], settings, seed)
+    """`fit_corrected`, for data that has only training patients."""
+    inner = inner_splits(data, seed, saw_labels)
+    return fit_corrected(data, data.markers, marker_vector(weights), latents, inner)
 
 
 def fit_classifiers(
     data: FoldData, checkpoint: Checkpoint, prior: Prior, boosting: Boosting, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `response_classifiers` and of `response_shrinkage`."""
-    data = data.take(data.patients.training)
+    data = data.take(data.training)
     latents, weights = checkpoint.latents(data.inputs), marker_vector(prior.model_dump())
     corrected, shrinkage = fit_linear(data, latents, prior.model_dump(), checkpoint.saw_labels, seed)
     classifiers = Classifiers(
         {
             CORRECTED: corrected,
-            "prior_only": fit_markers(data.patients, data.markers, weights),
+            "prior_only": fit_markers(data, data.markers, weights),
             "bdvae_only": fit_linear(data, latents, {}, checkpoint.saw_labels, seed)[0],
-            BOOSTED: fit_trees(data, latents, boosting, seed),
+            BOOSTED: Trees.fit(latents, data.labels, boosting, seed),
         }
     )
     row = {
@@ -103,15 +95,3 @@ def fit_classifiers(
         "classifiers": classifiers.to_bytes(),
     }
     return pd.DataFrame([row]), shrinkage
-
-
-def predict_held_out(
-    data: FoldData, checkpoint: Checkpoint, classifiers: Classifiers, main: str
-) -> pd.DataFrame:
-    """The rows of `bdvae_predictions`."""
-    latents = checkpoint.latents(data.inputs)
-    probabilities = classifiers.probabilities(data.markers, latents)
-    table = data.patients.predictions(
-        probabilities | {"bdvae_head": checkpoint.head_probability(latents)}, "variant"
-    )
-    return table.assign(role=table["role"].mask(table["model"] == main, "main"))

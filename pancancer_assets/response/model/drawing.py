@@ -15,7 +15,6 @@ from pancancer_assets.report.charts.style import (
     round_ticks,
 )
 from pancancer_assets.report.colours import BLUE, ORANGE
-from pancancer_assets.report.wording import model_name
 
 NEGLIGIBLE_LOG_ODDS = 0.01
 SIDES = {"goes with response": ORANGE, "goes with non-response": BLUE}
@@ -25,8 +24,8 @@ def latent_shap(shap: pd.DataFrame) -> Figure:
     if shap.empty:
         return explained("No classifier was fitted on the latents.")
     figure, axes = panels(shap.model.nunique(), 2, 1.3 + 0.19 * shap.groupby("model").size().max())
-    for ax, ((model, role), rows) in zip(axes, shap.groupby(["model", "role"], sort=False), strict=True):
-        ax.set(title="Main model" if role == "main" else model_name(model), xlabel="Mean |SHAP|, in-sample")
+    for ax, ((_, role), rows) in zip(axes, shap.groupby(["model", "role"], sort=False), strict=True):
+        ax.set(title="Main model" if role == "main" else rows.title.iloc[0], xlabel="Mean |SHAP|, in-sample")
         rows = rows[rows.mean_abs_shap > 0]
         if rows.empty:
             explain(ax, "This classifier gives every patient the same probability.")

@@ -11,7 +11,8 @@ FIGURES = [
         "latent_shap",
         {
             "shap": """
-                SELECT model, role, latent, mean_abs_shap, direction FROM latent_shap
+                SELECT model, title, role, latent, mean_abs_shap, direction
+                FROM latent_shap JOIN (SELECT DISTINCT model, title FROM response_scores) USING (model)
                 WHERE fold = 'final' AND rank <= 20 ORDER BY role, model, rank"""
         },
         paper="BDVAE Fig. 3",

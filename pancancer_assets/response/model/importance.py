@@ -30,7 +30,7 @@ def shap_table(
     latents: FoldLatents, markers: np.ndarray, masks: pd.DataFrame, classifiers: Classifiers, main: str
 ) -> pd.DataFrame:
     """The rows of `latent_shap`, without the markers that a model does not use."""
-    training, held_out = latents.patients.training, latents.patients.held_out
+    training, held_out = latents.training, latents.held_out
     values = unit_columns(np.hstack([np.nan_to_num(markers), latents.values])[training])
     tables = []
     for model in (CORRECTED, BOOSTED):
@@ -41,7 +41,7 @@ def shap_table(
             model=model,
             role="main" if model == main else "variant",
             mean_abs_shap=size,
-            held_out_mean_abs_shap=np.abs(shap[held_out]).mean(axis=0) if held_out.any() else np.nan,
+            held_out_mean_abs_shap=np.abs(shap[held_out]).mean(axis=0) if len(held_out) else np.nan,
             direction=(values * relative).sum(axis=0),
         )
         table = table[table["pathway"].notna() | (size > 0)]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import optimize, special
 from sklearn.linear_model import ridge_regression
 
-from pancancer_assets.response.fold import FoldPatients, centred_within
+from pancancer_assets.response.fold import FoldData, ResponseSplit, centred_within
 
 STRENGTHS = np.array([0.1, 0.2, 0.4, 0.8, 1.6, 3.2])
 """Candidates for the prior standard deviation of the latent term, in log-odds."""
@@ -38,15 +38,22 @@ class Linear(NamedTuple):
     def probability(self, markers: np.ndarray, latents: np.ndarray) -> np.ndarray:
         return special.expit(self.intercept + self.terms(markers, latents).sum(axis=1))
 
+    def predict(self, data: FoldData) -> pd.DataFrame:
+        """From the markers alone. NaN where it needs a marker that none of these patients has."""
+        absent = self.markers[np.isnan(data.markers).all(axis=0)].any()
+        return pd.DataFrame(
+            {"probability": self.probability(data.markers, np.empty(0)) * (np.nan if absent else 1)}
+        )
 
-def inner_splits(patients: FoldPatients, seed: int, saw_labels: bool = False) -> tuple[str, Splits]:
+
+def inner_splits(patients: ResponseSplit, seed: int, saw_labels: bool = False) -> tuple[str, Splits]:
     """Rows to fit on and rows to judge on, among training patients, and the name of that scheme.
 
     Latents that were trained on labels can only be judged on the patients whose labels they did not see.
     """
     cohorts, sizes = np.unique(patients.cohorts, return_counts=True)
     if saw_labels:
-        scheme, judged = "validation", [patients.within("validation")]
+        scheme, judged = "validation", [patients.split == "validation"]
     elif sizes.max() <= _LARGEST_SHARE * sizes.sum():
         scheme, judged = "leave_cohort_out", [patients.cohorts == cohort for cohort in cohorts]
     else:
@@ -55,7 +62,7 @@ def inner_splits(patients: FoldPatients, seed: int, saw_labels: bool = False) ->
     return scheme, [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in judged if 0 < rows.mean() < 1]
 
 
-def fit_markers(patients: FoldPatients, markers: np.ndarray, weights: np.ndarray) -> Linear:
+def fit_markers(patients: ResponseSplit, markers: np.ndarray, weights: np.ndarray) -> Linear:
     """Calibrate a fixed combination of markers. Its ranking of patients stays as published."""
     score = np.nan_to_num(markers) @ weights
     (slope,), _ = _fit_slopes(score[:, None], patients)
@@ -63,7 +70,7 @@ def fit_markers(patients: FoldPatients, markers: np.ndarray, weights: np.ndarray
 
 
 def fit_corrected(
-    patients: FoldPatients,
+    patients: ResponseSplit,
     markers: np.ndarray,
     weights: np.ndarray,
     latents: np.ndarray,
@@ -89,7 +96,9 @@ def fit_corrected(
     likelihood = _log_likelihood(offset[:, None] + unseen, labels[:, None]).sum(axis=0)
     share = special.softmax(likelihood + np.log(candidates["belief"].to_numpy()))
     scores = np.column_stack([score, unseen @ share])
-    slopes = _fit_slopes(scores[judged], patients.take(judged))[0] if judged.any() else np.ones(2)
+    slopes = (
+        _fit_slopes(scores[judged], patients.take(np.flatnonzero(judged)))[0] if judged.any() else np.ones(2)
+    )
     model = Linear(
         _intercept(scores @ slopes, labels),
         slopes[0] * weights,
@@ -136,7 +145,7 @@ def _smoothed_rate(labels: np.ndarray) -> float:
     return float((labels.sum() + 0.5) / (len(labels) + 1))
 
 
-def _fit_slopes(scores: np.ndarray, patients: FoldPatients) -> tuple[np.ndarray, np.ndarray]:
+def _fit_slopes(scores: np.ndarray, patients: ResponseSplit) -> tuple[np.ndarray, np.ndarray]:
     """Positive slopes near 1 and the fitted log-odds, with an intercept for each cohort.
 
     Those intercepts keep the cohorts' different response rates from passing for an effect.

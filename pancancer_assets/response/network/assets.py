@@ -25,10 +25,10 @@ from pancancer_assets.lake.declare import (
     vector,
 )
 from pancancer_assets.lake.partitions import Partitions, ResumeSlot
+from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.response.features.assets import (
     Data,
 )
-from pancancer_assets.response.fold import FoldLatents
 from pancancer_assets.response.parameters import SNAPSHOTS, Epochs, Optimizing, Shape
 from pancancer_assets.study.cohort import CohortFiles
 
@@ -65,6 +65,7 @@ def bdvae_pretraining(
     settings: Optimizing,
     seed: Seed,
 ) -> pd.DataFrame:
+    """Train the network on unlabelled tumours, before the fold's own training."""
     from pancancer_assets.cohorts.cohort import Cohort
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_unlabelled
@@ -108,6 +109,7 @@ def bdvae_search(
     duration: Epochs,
     seed: Seed,
 ) -> pd.DataFrame:
+    """Search the training settings with Optuna, on the inner split."""
     from pancancer_assets.response.network.search import search
     from pancancer_assets.response.network.training import Recipe
 
@@ -141,6 +143,7 @@ def bdvae_checkpoints(
     epochs: list[int],
     resume: ResumeSlot,
 ) -> Iterator[tuple[int, pd.DataFrame]]:
+    """Train the BDVAE, and keep its encoders at each snapshot."""
     from pancancer_assets.response.network.training import Recipe
 
     recipe = Recipe.of(shape, settings, seed, bdvae_pretraining, bdvae_search)
@@ -165,9 +168,10 @@ LATENTS = Table(
 
 @step(LATENTS, group="response_network", over=SNAPSHOTS)
 def bdvae_latents(data: Data, bdvae_checkpoints: Partitions) -> pd.DataFrame:
+    """Encode every patient."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
 
-    return FoldLatents(data.patients, Checkpoint.last(bdvae_checkpoints).latents(data.inputs)).to_table()
+    return data.patients.assign(latents=to_vectors(Checkpoint.last(bdvae_checkpoints).latents(data.inputs)))
 
 
 HISTORY = Table(
@@ -193,6 +197,7 @@ HISTORY = Table(
 
 @step(HISTORY, group="response_network", over=RESPONSE_FOLDS)
 def bdvae_history(bdvae_checkpoints: Partitions) -> pd.DataFrame:
+    """Take the training curves from the last checkpoint."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
 
     return Checkpoint.last(bdvae_checkpoints).history_table()
@@ -214,6 +219,7 @@ def bdvae_tensorboard(
     root: Annotated[str, Setting("response.tensorboard")],
     fold: str,
 ) -> pd.DataFrame:
+    """Export the curves and latents for TensorBoard."""
     from pancancer_assets.response.network.tensorboard_export import export
 
     folder = Path(root).expanduser().resolve() / f"fold={fold}"

@@ -33,13 +33,13 @@ def pretrain(
         raise InputError(
             "response.pretraining: its cohorts share no gene with the response cohorts. Check their gene ids."
         )
-    held_out = set(map(id_key, data.patients.table["patient_id"][data.patients.held_out]))
+    held_out = set(map(id_key, data.patients["patient_id"].iloc[data.held_out]))
     unlabelled = unlabelled.take(~unlabelled.patients["patient_id"].map(id_key).isin(held_out).to_numpy())
     tumours = expression_of(unlabelled, data.features)
     for rows in unlabelled.patients.groupby(["cohort", "cancer_type"]).indices.values():
         tumours[rows] = standardize(tumours[rows], robust_moments(tumours[rows], MIN_EXPRESSION_SCALE))
     measured = np.isfinite(tumours[:, data.features["modality"] == "rna"])
-    inputs = np.vstack([tumours[measured.any(axis=1)], data.inputs[data.patients.within("train")]])
+    inputs = np.vstack([tumours[measured.any(axis=1)], data.inputs[data.part("train")]])
     network = new_network(data.features, masks, inputs, shape, seed)
     trainer = Trainer(network, settings.model_copy(update={"response_weight": 0.0}))
     [(_, history)] = trainer.run({"train": (inputs, np.zeros(len(inputs)))}, [epochs], seed, "Pretraining")

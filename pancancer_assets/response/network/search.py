@@ -14,7 +14,7 @@ _SPAN = 10
 
 def search(recipe: Recipe, data: FoldData, masks: pd.DataFrame, epochs: int, trials: int) -> pd.DataFrame:
     """The rows of `bdvae_search`. Each setting that is not 0 ranges tenfold either way from the study's."""
-    if not data.patients.within("validation").any():
+    if not len(data.part("validation")):
         raise InputError(
             "response.search_trials: a fold has too few patients for an inner split. Set it to 0."
         )

@@ -143,11 +143,11 @@ class Recipe:
         resume: ResumeSlot | None = None,
     ) -> Iterator[tuple[int, Checkpoint]]:
         """Learn from the `train` split, and give a checkpoint at each of `epochs`."""
-        data = data.take(data.patients.training)
+        data = data.take(data.training)
         splits = {
-            name: (data.inputs[rows], data.patients.labels[rows])
+            name: (data.inputs[rows], data.labels[rows])
             for name in ("train", "validation")
-            if (rows := data.patients.within(name)).any()
+            if len(rows := data.part(name))
         }
         network = new_network(data.features, masks, data.inputs, self.shape, self.seed)
         if self.pretrained is not None:

@@ -49,11 +49,11 @@ def measure_activity(
     latents: FoldLatents, masks: pd.DataFrame, associations: pd.DataFrame, clusters: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `pathway_activity` and, from the training patients, of `pathway_contrasts`."""
-    chosen, training = activity_latents(associations), latents.patients.training
+    chosen, training = activity_latents(associations), latents.training
     pathways = associations["pathway"].to_numpy()[chosen]
     medians = pd.DataFrame(latents.values[:, chosen].T).groupby(pathways, sort=False).median().to_numpy().T
     activity = (medians - medians[training].mean(axis=0)) / np.maximum(medians[training].std(axis=0), 1e-6)
-    long = masks[["pathway"]].merge(latents.patients.table[PATIENT_KEY], how="cross")
+    long = masks[["pathway"]].merge(latents.patients[PATIENT_KEY], how="cross")
 
     values, names = activity[training], clusters["cluster"].to_numpy(str)[training]
     deltas = [np.abs(_delta(values, names, *pair)) for pair in combinations(np.unique(names), 2)]

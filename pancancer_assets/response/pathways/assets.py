@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pancancer_assets.engine.step import Seed, step
+from pancancer_assets.evaluation.views import TOP_PATHWAYS
 from pancancer_assets.lake.declare import (
     COHORT,
     FOLD,
@@ -67,6 +68,7 @@ def pathway_evidence(
     count: Permutations,
     seed: Seed,
 ) -> pd.DataFrame:
+    """Test each pathway against response, on held-out patients."""
     from pancancer_assets.response.pathways.evidence import FoldSpace, weigh_pathways
 
     folds = response_folds.loc[response_folds["scheme"] == scheme, "fold"].unique()
@@ -93,6 +95,7 @@ ENRICHMENT = Table(
 
 @step(ENRICHMENT, group="response_pathways", over=FINAL)
 def pathway_enrichment(latent_associations: pd.DataFrame, count: Permutations, seed: Seed) -> pd.DataFrame:
+    """Test whether each pathway has more significant latents than chance gives."""
     from pancancer_assets.response.latents.associations import enrichment
 
     return enrichment(latent_associations, count, seed)
@@ -141,6 +144,7 @@ def pathway_activity(
     latent_associations: pd.DataFrame,
     response_clusters: pd.DataFrame,
 ) -> Frames:
+    """Measure each pathway's activity, and compare it between the clusters."""
     from pancancer_assets.response.pathways.activity import measure_activity
 
     return measure_activity(
@@ -177,8 +181,18 @@ def gene_attributions(
     response_clusters: pd.DataFrame,
     seed: Seed,
 ) -> pd.DataFrame:
+    """Attribute each pathway's activity to its genes, and compare them between the clusters."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
     from pancancer_assets.response.pathways.attributions import compare_attributions
 
     checkpoint = Checkpoint.last(bdvae_checkpoints)
     return compare_attributions(data, checkpoint, latent_associations, response_clusters, seed)
+
+
+RESPONSE_TOP_PATHWAYS = TOP_PATHWAYS.of(
+    "response",
+    """
+        SELECT *, true AS held_out,
+            CASE WHEN direction > 0 THEN 'response' WHEN direction < 0 THEN 'no response' END AS goes_with
+        FROM pathway_evidence ORDER BY rank""",
+)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.methods.statistics import bh, kruskal
 from pancancer_assets.response.fold import FoldData, latent_names, unit_columns
 from pancancer_assets.response.latents.associations import ALPHA, exploratory
@@ -66,9 +67,7 @@ def mean_abs_attributions(encoders: Encoders, inputs: np.ndarray) -> list[np.nda
 
 
 def _sampled(data: FoldData, seed: int) -> np.ndarray:
-    return np.sort(
-        np.random.default_rng(seed).permutation(np.flatnonzero(data.patients.training))[:MAX_PATIENTS]
-    )
+    return at_most(data.training, MAX_PATIENTS, seed)
 
 
 def compare_attributions(
@@ -84,7 +83,7 @@ def compare_attributions(
     table = table.reset_index(drop=True).join(by_cluster(values, names))
     table["pathway"] = np.repeat(associations["pathway"].unique(), [len(own) for own in encoders.columns])
     table["mean_abs_attribution"] = np.abs(values).mean(axis=0)
-    table["p_value"] = kruskal(values, names)["p_value"]
+    table["p_value"] = kruskal(values, names)
     within = table.groupby("pathway")
     table["rank"] = within["mean_abs_attribution"].rank(method="first", ascending=False).astype(int)
     table["fdr"] = within["p_value"].transform(bh)

@@ -29,7 +29,7 @@ class FoldSpace(NamedTuple):
 
 def weigh_pathways(folds: Sequence[FoldSpace], count: int, seed: int) -> pd.DataFrame:
     """The rows of `pathway_evidence`, from folds that hold out each patient at most once."""
-    patients = folds[0].latents.patients
+    patients = folds[0].latents
     labels, cohorts = patients.labels, patients.cohorts
     table = pd.concat([fold.masks[["pathway", "modality", "category"]] for fold in folds])
     table = table.drop_duplicates("pathway").set_index("pathway")
@@ -39,7 +39,7 @@ def weigh_pathways(folds: Sequence[FoldSpace], count: int, seed: int) -> pd.Data
     for latents, masks in folds:
         columns, sizes = table.index.get_indexer(masks["pathway"]), masks["n_latents"].to_numpy(int)
         starts = sizes.cumsum() - sizes
-        training, held_out = latents.patients.training, latents.patients.held_out
+        training, held_out = latents.training, latents.held_out
         fitting, judging = (
             centred_within(latents.values[rows], cohorts[rows]) for rows in (training, held_out)
         )
@@ -60,7 +60,7 @@ def weigh_pathways(folds: Sequence[FoldSpace], count: int, seed: int) -> pd.Data
     scored = np.isfinite(scores).any(axis=1)
     labels, cohorts, p_value = labels[scored], cohorts[scored], permutation_p(z[0], z[1:])
     table = table.assign(
-        scheme=patients.table["scheme"].iloc[0],
+        scheme=patients.scheme,
         n=np.isfinite(scores).sum(axis=0),
         z=z[0],
         auc=_auc_within(scores[scored], labels, cohorts),

@@ -33,13 +33,14 @@ def response_model(
     signatures: Signatures,
     main: MainModel,
 ) -> pd.DataFrame:
+    """Save the final model with its scaling and the marker baselines."""
     from pancancer_assets.response.features.mutations import Catalog
     from pancancer_assets.response.features.preprocessing import Preprocessing
     from pancancer_assets.response.model.classifiers import Classifiers
     from pancancer_assets.response.network.checkpoint import Checkpoint
-    from pancancer_assets.response.saved.model import SavedModel
+    from pancancer_assets.response.saved.model import SavedResponse
 
-    model = SavedModel.assemble(
+    model = SavedResponse.assemble(
         data,
         pathway_masks,
         Preprocessing.from_bytes(response_preprocessing["preprocessing"].iloc[0]),

@@ -1,15 +1,20 @@
 """The baselines' predictions, and every model's held-out scores."""
 
+from typing import Annotated
+
 import pandas as pd
 
-from pancancer_assets.engine.step import Seed, step
+from pancancer_assets.engine.step import Seed, Setting, step
 from pancancer_assets.evaluation.grids import RESPONSE_FOLDS
+from pancancer_assets.evaluation.predictor import Predictor, listed, predict_held_out
+from pancancer_assets.evaluation.views import LEADERBOARD
 from pancancer_assets.lake.declare import (
     MODEL,
     REASON,
     ROLE,
     SCHEME,
     SCORE,
+    TITLE,
     Table,
     integer,
     number,
@@ -19,23 +24,31 @@ from pancancer_assets.response.features.assets import (
     Data,
 )
 from pancancer_assets.response.parameters import Frames, Samples, Trees, predictions_table
+from pancancer_assets.response.predictors import BASELINES, predictors_of
 
 _SUBSET = [
     text("subset_kind", "What `subset` is: `all`, `cohort`, `cancer_type` or `drug_class`."),
     text("subset", "`all`, or a cohort, a cancer type or a drug class."),
 ]
-BASELINES = predictions_table(
-    "response_baselines",
-    "Held-out predictions of `response_rate` (the training rate), `tmb`, `gep`, `gep_tmb`, `ifng`, "
-    "`cytolytic`, `pd_l1`, `impres`, `elastic_net` and `pca_lightgbm`.",
+BASELINE_PREDICTIONS = predictions_table(
+    "response_baselines", f"Held-out predictions of {listed(BASELINES)}."
 )
 
 
-@step(BASELINES, group="response_prediction", over=RESPONSE_FOLDS)
-def response_baselines(data: Data, boosting: Trees, seed: Seed) -> pd.DataFrame:
-    from pancancer_assets.response.baselines.markers import predict_baselines
-
-    return predict_baselines(data, boosting, seed)
+@step(
+    BASELINE_PREDICTIONS,
+    group="response_prediction",
+    over=RESPONSE_FOLDS,
+    uses=[each.fit for each in BASELINES],
+)
+def response_baselines(
+    data: Data,
+    baselines: Annotated[list[Predictor], Setting(lambda _: BASELINES)],
+    boosting: Trees,
+    seed: Seed,
+) -> pd.DataFrame:
+    """Fit each baseline on the training patients, and predict the held-out ones."""
+    return predict_held_out(baselines, data, boosting=boosting, seed=seed).assign(scheme=data.scheme)
 
 
 PREDICTIONS = predictions_table("response_predictions", "Every model's predictions for held-out patients.")
@@ -45,6 +58,7 @@ PREDICTIONS = predictions_table("response_predictions", "Every model's predictio
 def response_predictions(
     bdvae_predictions: pd.DataFrame, response_baselines: pd.DataFrame, response_controls: pd.DataFrame | None
 ) -> pd.DataFrame:
+    """Gather every model's held-out predictions."""
     return pd.concat([bdvae_predictions, response_baselines, response_controls], ignore_index=True)
 
 
@@ -63,6 +77,7 @@ SCORES = Table(
     ],
     [
         ROLE,
+        TITLE,
         *SCORE,
         REASON,
     ],
@@ -73,11 +88,16 @@ SCORES = Table(
 
 @step(SCORES, group="response_prediction")
 def response_scores(
-    response_predictions: pd.DataFrame, response_patients: pd.DataFrame, samples: Samples, seed: Seed
+    response_predictions: pd.DataFrame,
+    response_patients: pd.DataFrame,
+    predictors: Annotated[list[Predictor], Setting(predictors_of)],
+    samples: Samples,
+    seed: Seed,
 ) -> pd.DataFrame:
+    """Score every model on held-out patients."""
     from pancancer_assets.response.scores.metrics import score_models
 
-    return score_models(response_predictions, response_patients, samples, seed)
+    return score_models(response_predictions, response_patients, predictors, samples, seed)
 
 
 CURVES = Table(
@@ -121,7 +141,16 @@ CALIBRATION = Table(
 def response_curves(
     response_predictions: pd.DataFrame, response_patients: pd.DataFrame, samples: Samples, seed: Seed
 ) -> Frames:
+    """Trace the ROC, precision-recall and calibration curves of held-out patients."""
     from pancancer_assets.response.scores.metrics import bin_calibration, trace_curves
 
     curves = trace_curves(response_predictions, response_patients, samples, seed)
     return curves, bin_calibration(response_predictions, response_patients)
+
+
+RESPONSE_LEADERBOARD = LEADERBOARD.of(
+    "response",
+    """
+        FROM response_scores WHERE subset_kind = 'all' AND metric = 'auc'
+        ORDER BY scheme <> 'leave_cohort_out', scheme, value DESC, model""",
+)

@@ -12,8 +12,8 @@ FIGURES = [
         "leaderboard",
         {
             "scores": f"""
-                SELECT scheme, model, role, metric, value, ci_low, ci_high, reason, -difference AS lead,
-                       -difference_high AS lead_low, -difference_low AS lead_high
+                SELECT scheme, model, title, role, metric, value, ci_low, ci_high, reason,
+                       -difference AS lead, -difference_high AS lead_low, -difference_low AS lead_high
                 FROM response_scores
                 WHERE scheme = {HEADLINE_SCHEME}
                   AND subset_kind = 'all' AND metric IN ('auc', 'auprc', 'brier')

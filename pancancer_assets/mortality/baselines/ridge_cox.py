@@ -1,0 +1,45 @@
+"""Linear models of expression. Their fold is centred within cancer type."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pancancer_assets.evaluation.predictor import Fitted, predictor
+
+if TYPE_CHECKING:
+    from pancancer_assets.mortality.fold import Fold
+
+_LEAST_VARIANCE = 0.01
+
+
+@predictor("baseline", "ridge Cox")
+def ridge_cox(training: "Fold") -> Fitted:
+    """Each gene has unit variance in each type, and not only in all of them together."""
+    from pancancer_assets.mortality.hazards import RiskModel
+    from pancancer_assets.mortality.ridge import fit_ridge
+    from pancancer_assets.mortality.scaling import groups_of
+
+    groups = {group: rows for group, rows in groups_of(training.patients).items() if len(rows) > 2}
+    spreads = {
+        group: np.sqrt(training.x[rows].var(axis=0) + _LEAST_VARIANCE) for group, rows in groups.items()
+    }
+
+    def standardized(data: "Fold") -> np.ndarray:
+        x = data.x.copy()
+        for group, rows in groups_of(data.patients).items():
+            x[rows] /= spreads.get(group, 1)
+        return x
+
+    coefficients = fit_ridge(replace(training, x=standardized(training)))
+    return RiskModel.of(training, lambda data: (standardized(data) @ coefficients).astype(float))
+
+
+@predictor("baseline", "linear tissue residualization")
+def residualized(training: "Fold") -> Fitted:
+    """Centring within type is the least-squares projection off the tissue indicators."""
+    from pancancer_assets.mortality.hazards import RiskModel
+    from pancancer_assets.mortality.ridge import fit_ridge
+
+    coefficients = fit_ridge(training)
+    return RiskModel.of(training, lambda data: (data.x @ coefficients).astype(float))
