@@ -64,7 +64,9 @@ def load_fold(study: Path, lake: Path, fold: str, *overrides: str) -> tuple["Fol
 
 def paper_fold(study: Path) -> tuple["Fold", "Recipe", "Mortality"]:
     """The `paper` preset's 80/20 split of a simulated study."""
-    return load_fold(study, study.with_name("lake"), "final", "preset=paper")
+    return load_fold(
+        study, study.with_name("lake"), "final", "preset=paper", "mortality.maps.umap.engine=builtin"
+    )
 
 
 def uses_bfloat16(clock: Clock) -> bool:

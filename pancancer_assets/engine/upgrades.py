@@ -38,7 +38,7 @@ def chosen_settings(study: Study) -> list[str]:
 
 
 def edits_since_publishing(plan: Plan) -> list[str]:
-    """The input files and settings that the user has changed, which fingerprints cannot tell across releases."""
+    """The files and settings that the user has changed. Across releases, fingerprints cannot tell."""
     manifest, provenance = plan.store.manifest(), published_table(plan, "provenance")
     assert manifest and provenance is not None
     recorded = " ".join(provenance["settings"].unique())

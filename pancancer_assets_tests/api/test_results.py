@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
 
+from pancancer_assets import compute
 from pancancer_assets.api.results import FEATURE_LAYER, Results
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.publish import publish
@@ -123,3 +124,10 @@ def test_mistakes_get_advice_and_values_stay_text(results):
     with pytest.raises(InputError, match=r"It has fold 0, 1.*final"):
         results.response_latents(fold="99")
     assert results.table("leaderboard", model="x' OR true --").empty
+
+
+def test_one_table_is_computed_without_a_run(small_study, tmp_path):
+    folds = compute(small_study, "mortality_folds", fold=1, lake=tmp_path)
+    assert set(folds["fold"]) == {"1"} and set(folds["split"]) == {"train", "validation", "test"}
+    with pytest.raises(InputError, match="no partition fold=7"):
+        compute(small_study, "mortality_folds", fold=7, lake=tmp_path)

@@ -17,6 +17,7 @@ from pancancer_assets.defs.target import Target
 from pancancer_assets.engine import upkeep
 from pancancer_assets.engine.build import Build
 from pancancer_assets.engine.catalogue import Catalogue
+from pancancer_assets.engine.upgrades import is_upgraded
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.database import connect
 from pancancer_assets.study.load import load_study
@@ -242,3 +243,12 @@ def test_a_broken_study_file_leaves_the_ui_its_last_good_graph(lab):
     keys = set(definitions_for([target]).resolve_all_asset_keys())
     lab.study_file.write_text(STUDY + "sead: [")
     assert set(definitions_for([target]).resolve_all_asset_keys()) == keys
+
+
+def test_an_upgrade_is_named_and_lasts_until_a_run(lab, monkeypatch):
+    assert not is_upgraded(lab.plan())
+    monkeypatch.setitem(vars(toy.best), "version", "of a later release")
+    assert is_upgraded(lab.plan())
+    assert lab.reasons()["best"] == ("stale", ["pancancer was upgraded"])
+    assert lab.rerun() == {"best"}
+    assert not is_upgraded(lab.plan())

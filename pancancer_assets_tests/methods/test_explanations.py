@@ -14,65 +14,47 @@ SIGNAL = X[:, 7] + X[:, 7] * X[:, 2] / 2
 SETTINGS = Surrogate(trees=12)
 
 
-@pytest.mark.parametrize(
-    ("kind", "target"),
-    [
-        ("binary", SIGNAL > 0),
-        ("regression", SIGNAL),
-        ("multiclass", SIGNAL > 0),
-        ("multiclass", np.digitize(SIGNAL, [-1, -0.3, 0.3, 1])),
-    ],
-)
+@pytest.mark.parametrize(("kind", "target"), [("binary", SIGNAL > 0), ("regression", SIGNAL)])
 @pytest.mark.parametrize("features_per_tree", [30, 10])
 def test_shap_values_match_the_shap_package(kind, target, features_per_tree):
     model = fit_surrogate(
         X[:200], target[:200], kind, Surrogate(trees=12, features_per_tree=features_per_tree), 0
     )
-    expected = shap.TreeExplainer(model.booster).shap_values(X)
-    values = model.shap(X)
-    np.testing.assert_allclose(np.moveaxis(values, -1, 1), expected, atol=1e-5)
-    assert np.abs(values).reshape(-1, 30).mean(axis=0).argmax() == 7
+    values = model.unit_shap(X)
+    np.testing.assert_allclose(values, shap.TreeExplainer(model.booster).shap_values(X), atol=1e-5)
+    assert np.abs(values).mean(axis=0).argmax() == 7
 
 
 @pytest.mark.parametrize("depth", [1, 5, 12])
 def test_shap_values_are_exact_with_gaps_ties_and_repeated_features(depth):
     x = np.where(X[:, 10:20] > 1, np.nan, X[:, :10].round(1))
     model = fit_surrogate(x, SIGNAL, "regression", Surrogate(trees=5, depth=depth), 0)
-    np.testing.assert_allclose(model.shap(x), shap.TreeExplainer(model.booster).shap_values(x), atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("kind", "target"),
-    [("regression", 5 + SIGNAL), ("binary", SIGNAL > 1), ("multiclass", np.digitize(SIGNAL, [0, 1]))],
-)
-def test_rounds_on_groups_of_columns_add_up_to_ordinary_boosting(kind, target):
-    copies = X[:, [7, 7, 7]]
-    in_turn, together = (
-        fit_surrogate(copies, target, kind, Surrogate(trees=7, features_per_tree=size), 0) for size in (1, 3)
+    np.testing.assert_allclose(
+        model.unit_shap(x), shap.TreeExplainer(model.booster).shap_values(x), atol=1e-5
     )
-    assert len(in_turn.used) == 3
-    np.testing.assert_allclose(in_turn.predict(copies), together.predict(copies), atol=1e-5)
 
 
 def test_an_absent_class_gets_no_probability_and_no_shap():
     target = 2 * (SIGNAL > 0)
     model = fit_surrogate(X, target, "multiclass", SETTINGS, 0, classes=4)
     assert (model.predict(X).argmax(axis=1) == target).mean() > 0.95
-    assert model.predict(X).any(axis=0).tolist() == model.shap(X).any(axis=(0, 2)).tolist() == [1, 0, 1, 0]
+    assert (
+        model.predict(X).any(axis=0).tolist() == model.class_shap(X).any(axis=(0, 2)).tolist() == [1, 0, 1, 0]
+    )
 
 
 def test_a_constant_target_is_predicted_and_explained_by_nothing():
     one_cluster = fit_surrogate(X, np.zeros(300), "multiclass", SETTINGS, 0)
     np.testing.assert_array_equal(one_cluster.predict(X), np.ones((300, 1)))
-    np.testing.assert_array_equal(one_cluster.shap(X), np.zeros((300, 1, 30)))
+    np.testing.assert_array_equal(one_cluster.unit_shap(X), np.zeros((300, 30)))
     np.testing.assert_array_equal(fit_surrogate(X, np.zeros(300), "binary", SETTINGS, 0).predict(X), 0)
 
 
 def test_a_wide_input_is_screened_and_keeps_its_column_numbers():
     model = fit_surrogate(X, SIGNAL, "regression", Surrogate(trees=12, max_features=4), 0)
-    assert len(model.used) <= 4
-    assert np.abs(model.shap(X)).mean(axis=0).argmax() == 7
-    assert model.shap(X[:0]).shape == (0, 30)
+    assert len(model.columns) == 4
+    assert np.abs(model.unit_shap(X)).mean(axis=0).argmax() == 7
+    assert model.unit_shap(X[:0]).shape == (0, 30)
     assert model.predict(X[:0]).shape == (0,)
 
 

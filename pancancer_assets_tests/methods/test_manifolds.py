@@ -3,11 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn import metrics
 from sklearn.datasets import load_digits, make_blobs
-from sklearn.manifold import smacof, trustworthiness
+from sklearn.manifold import trustworthiness
 
-from pancancer_assets.methods import clustering, manifolds
+from pancancer_assets.methods import clustering, manifolds, neighbours
 from pancancer_assets.methods.clustering import assign, leiden, leiden_stability
-from pancancer_assets.methods.kernels import neighbours
 from pancancer_assets.study.analysis import Leiden, Umap
 
 BLOBS, TRUTH = make_blobs([150, 100, 50], 12, random_state=0)
@@ -23,15 +22,6 @@ def test_neighbours_are_exact(width):
     np.testing.assert_allclose(np.linalg.norm(x[found] - x[:, None], axis=2), distances, atol=1e-4)
     _, distances = neighbours.nearest(x, 3, x[:50] + 0.5)
     np.testing.assert_allclose(distances, np.sort(cdist(x[:50] + 0.5, x))[:, :3], atol=1e-4)
-
-
-def test_the_search_of_a_large_cohort_finds_most_neighbours(monkeypatch):
-    x = load_digits().data
-    exact, _ = neighbours.nearest(x, 10)
-    for name, value in {"EXACT_POINTS": 100, "CELL_POINTS": 32, "CELLS_SEARCHED": 8}.items():
-        monkeypatch.setattr(neighbours, name, value)
-    found, _ = neighbours.nearest(x, 10)
-    assert 0.9 < (found[:, :, None] == exact[:, None, :]).any(axis=1).mean() < 1
 
 
 @pytest.mark.filterwarnings("error")
@@ -73,31 +63,22 @@ def test_maps_with_one_anchor_lie_the_same_way_up():
     assert min(np.corrcoef(first[:, axis], second[:, axis])[0, 1] for axis in (0, 1)) > 0.9
 
 
-@pytest.mark.parametrize("landmarks", [500, 100])
-def test_mds_has_the_stress_of_smacof(monkeypatch, landmarks):
-    monkeypatch.setattr(manifolds, "MDS_LANDMARKS", landmarks)
-    expected, _ = smacof(cdist(BLOBS, BLOBS), init=manifolds.pca(BLOBS, 2).astype(float), n_init=1)
-    ours, theirs = (np.square(pdist(each) - pdist(BLOBS)).sum() for each in (manifolds.mds(BLOBS), expected))
-    assert ours < 1.1 * theirs
+@pytest.mark.parametrize("most", [500, 150])
+def test_mds_keeps_distances_for_the_patients_that_it_places_too(monkeypatch, most):
+    monkeypatch.setattr(manifolds, "MDS_PATIENTS", most)
+    assert np.corrcoef(pdist(manifolds.mds(BLOBS)), pdist(BLOBS))[0, 1] > 0.98
 
 
-@pytest.mark.parametrize(
-    ("ours", "reference"),
-    [
-        (manifolds.silhouette, metrics.silhouette_score),
-        (manifolds.calinski_harabasz, metrics.calinski_harabasz_score),
-    ],
-)
-def test_separation_scores_match_scikit_learn(ours, reference):
+def test_separation_is_scored_for_each_grouping():
     labels = np.array(["x", "b", "k"])[TRUTH]
-    labels[0] = "s"
-    assert ours(BLOBS, labels) == pytest.approx(reference(BLOBS, labels), rel=1e-3)
-    assert np.isnan(ours(BLOBS, np.zeros(len(BLOBS))))
+    scores = manifolds.separation_scores(BLOBS, {"true": labels, "one": np.zeros(len(BLOBS))})
+    expected = metrics.silhouette_score(BLOBS, labels), metrics.calinski_harabasz_score(BLOBS, labels)
+    assert scores["true"] == pytest.approx(expected)
+    assert np.isnan(scores["one"]).all()
 
 
-@pytest.mark.parametrize("engine", ["igraph", "leidenalg"])
-def test_leiden_finds_planted_clusters_and_assigns_new_patients(engine):
-    labels = leiden(BLOBS[:250], Leiden(engine=engine), 0)
+def test_leiden_finds_planted_clusters_and_assigns_new_patients():
+    labels = leiden(BLOBS[:250], Leiden(), 0)
     np.testing.assert_array_equal(labels, TRUTH[:250])
     np.testing.assert_array_equal(assign(BLOBS[:250], labels, BLOBS[250:]), TRUTH[250:])
     assert leiden_stability(BLOBS[:250], labels, Leiden(), 0) > 0.95

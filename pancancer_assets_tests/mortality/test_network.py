@@ -80,7 +80,7 @@ def test_integrated_gradients_agree_with_captum(network):
 def test_input_shap_sums_to_the_change_in_risk(network):
     x, background = FOLD.x[:40], FOLD.x[100:112]
     change = network.risk(x) - network.risk(background).mean()
-    error = expected_gradients(network, x, background).sum(axis=1) - change
+    error = expected_gradients(network, x, background, 0).sum(axis=1) - change
     assert error.std() < 0.1 * change.std()
 
 

@@ -3,16 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from pancancer_assets.mortality.model.predictions import Choice, predict_dann
-from pancancer_assets.mortality.saved.scoring import score, validate
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.predictor import predict_held_out
 from pancancer_assets.mortality.fold import Fold
+from pancancer_assets.mortality.model.predictors import dann
+from pancancer_assets.mortality.model.selection import Choice
 from pancancer_assets.mortality.model.training import trained
-from pancancer_assets.mortality.saved.model import SavedModel
+from pancancer_assets.mortality.saved.model import SavedMortality
 from pancancer_assets.mortality.scaling import fit_scaler
 from pancancer_assets.study.mortality import Inputs
+from pancancer_assets_tests.evaluation.applying import score, validate
 from pancancer_assets_tests.mortality.helpers import PLANTED, RIGOROUS, toy_cohort, toy_split
 
 NEW = toy_cohort(150, seed=1)
@@ -29,12 +31,9 @@ def fitted():
     scaler = fit_scaler(cohort, split != "test", Inputs())
     fold = Fold.scaled(cohort, split, scaler, "os")
     network = trained(fold, RIGOROUS, 0, choice.epoch)
-    model = SavedModel.fitted(fold, scaler, network, choice, False).to_bytes()
-    return (
-        model,
-        cohort.take(fold.held_out),
-        predict_dann(fold, network, choice, False).query("role == 'main'"),
-    )
+    model = SavedMortality.fitted(fold, scaler, network, choice, False).to_bytes()
+    expected = predict_held_out([dann], fold, network=network, choice=choice, loss="cox")
+    return SavedMortality.from_bytes(model), cohort.take(fold.held_out), expected
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def test_the_saved_model_repeats_the_held_out_predictions(fitted):
 
 def test_one_patient_scores_as_in_a_cohort(model):
     alone, together = score(model, NEW.take(np.array([7]))).iloc[0], score(model, NEW).iloc[7]
-    assert alone.uses_reference
+    assert "stored reference" in alone.mortality_note
     assert alone.mortality_risk == pytest.approx(together.mortality_risk, abs=1e-5)
     assert 1 > alone.survival_1y > alone.survival_3y > alone.survival_5y > 0
 
@@ -78,7 +77,6 @@ def test_gene_and_sample_order_change_nothing(model):
 def test_a_new_type_is_centred_on_itself_and_says_so(model):
     known = NEW.take(np.arange(0, 150, 3))
     scores = score(model, typed(known, "NEW"))
-    assert not scores.uses_reference.any()
     assert scores.mortality_note.str.contains("depends on the others").all()
     assert scores.survival_1y.isna().all()
     assert scores.mortality_risk.corr(score(model, known).mortality_risk) > 0.98
@@ -87,7 +85,7 @@ def test_a_new_type_is_centred_on_itself_and_says_so(model):
 def test_another_scale_is_recentred_in_a_cohort_and_refused_alone(model):
     shifted = replace(NEW, expression=NEW.expression - 4)
     scores = score(model, shifted)
-    assert not scores.uses_reference.any()
+    assert scores.mortality_note.str.contains("depends on the others").all()
     assert scores.mortality_risk.corr(score(model, NEW).mortality_risk) > 0.95
     with pytest.raises(InputError, match="not on the training data's scale"):
         score(model, shifted.take(np.array([0])))
@@ -109,8 +107,8 @@ def test_too_few_genes_are_refused_for_a_file_and_left_unscored_for_a_sample(mod
 
 
 def test_a_type_of_one_patient_leaves_nothing_in_the_file(model):
-    assert b"T0" in model
-    assert b"RARE" not in model
+    assert b"T0" in model.to_bytes()
+    assert b"RARE" not in model.to_bytes()
 
 
 def test_validation_sets_the_model_beside_its_baselines(model):
@@ -123,7 +121,5 @@ def test_validation_sets_the_model_beside_its_baselines(model):
     assert table.difference_high["cancer_type"] < 0
 
 
-def test_validation_without_outcomes_gives_a_reason(model):
-    table = validate(model, replace(NEW, patients=NEW.patients.assign(os_time=np.nan)))
-    assert pd.isna(table.value.item())
-    assert "os_time" in table.reason.item()
+def test_there_is_no_validation_without_outcomes(model):
+    assert validate(model, replace(NEW, patients=NEW.patients.assign(os_time=np.nan))) is None

@@ -5,10 +5,10 @@ from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
+from pancancer_assets.evaluation.predictor import Predictor
 from pancancer_assets.mortality.clinical import fit_clinical
 from pancancer_assets.mortality.genes.ranking import cox_scores
 from pancancer_assets.mortality.hazards import fit_hazards
-from pancancer_assets.mortality.model.predictions import predicted
 from pancancer_assets.mortality.outcomes import HORIZONS, Outcome
 from pancancer_assets.mortality.scores.metrics import (
     calibrate_predictions,
@@ -27,7 +27,10 @@ RISK = 1.2 * FOLD.x[:, :8].mean(axis=1).astype(float)
 def predictions(patients=PATIENTS, **outputs):
     outcome = Outcome.of(patients, "os")
     return pd.concat(
-        predicted(patients, output, fit_hazards(output, outcome))
+        fit_hazards(output, outcome)
+        .predict(output, outcome.types)
+        .join(patients[["cohort", "patient_id"]])
+        .assign(death_probability=np.nan)
         .assign(model=name, role="main" if name == "dann" else "baseline", scheme="cv", fold="0")
         .sample(frac=1, random_state=len(name))
         for name, output in outputs.items()
@@ -35,7 +38,14 @@ def predictions(patients=PATIENTS, **outputs):
 
 
 def scores(patients=PATIENTS, **outputs):
-    table = score_predictions(predictions(patients, **outputs), patients, "os", 40, 0)
+    table = score_predictions(
+        predictions(patients, **outputs),
+        patients,
+        "os",
+        [Predictor(name, "baseline", name, None) for name in outputs],
+        40,
+        0,
+    )
     return table.set_index(["model", "subset", "metric"])
 
 

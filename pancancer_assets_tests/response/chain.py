@@ -2,21 +2,20 @@
 
 from types import SimpleNamespace
 
-import pandas as pd
-from pancancer_assets.response.model.controls import predict_controls
-
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.build import Build
+from pancancer_assets.evaluation.predictor import predict_held_out
 from pancancer_assets.lake.partitions import Cell
-from pancancer_assets.response.baselines.markers import predict_baselines
 from pancancer_assets.response.clusters.linkage import cluster_fold
 from pancancer_assets.response.features.masks import build_masks
 from pancancer_assets.response.features.preprocessing import prepare_fold
 from pancancer_assets.response.features.profiles import Profiles
 from pancancer_assets.response.fold import FoldData, FoldLatents
 from pancancer_assets.response.latents.associations import associate
-from pancancer_assets.response.model.classifiers import Classifiers, fit_classifiers, predict_held_out
+from pancancer_assets.response.model.classifiers import Classifiers, fit_classifiers
+from pancancer_assets.response.model.predictors import CONTROLS, network_predictors
 from pancancer_assets.response.network.training import Recipe
+from pancancer_assets.response.predictors import BASELINES
 from pancancer_assets.study.load import load_study
 
 
@@ -36,17 +35,19 @@ def fit_fold(profiles, folds, gene_sets, line, seed=0):
     recipe = Recipe(line.network, line.training, seed)
     checkpoint = recipe.fit(data, masks, line.epochs)
     fitted, shrinkage = fit_classifiers(data, checkpoint, line.prior, line.boosting, seed)
-    latents = FoldLatents(data.patients, checkpoint.latents(data.inputs))
+    latents = FoldLatents(data.patients, data.split, checkpoint.latents(data.inputs))
     associations = associate(latents, masks)
     clusters, _ = cluster_fold(latents, associations, line.clusters, seed)
-    controls = ["permuted_labels", "random_masks"]
-    predictions = [
-        predict_held_out(data, checkpoint, Classifiers.from_table(fitted), line.main_model),
-        predict_baselines(data, line.boosting, seed),
-        predict_controls(
-            data, masks, checkpoint, recipe, controls, line.main_model, line.prior, line.boosting
-        ),
-    ]
+    offered = {
+        "checkpoint": checkpoint,
+        "classifiers": Classifiers.from_table(fitted),
+        "masks": masks,
+        "recipe": recipe,
+    }
+    offered |= {"main": line.main_model, "prior": line.prior, "boosting": line.boosting, "seed": seed}
+    predictions = predict_held_out(
+        [*network_predictors(line.main_model), *BASELINES, *CONTROLS], data, **offered
+    )
     objects = {
         "preprocessing": preprocessing.to_bytes(),
         "masks": masks.to_json(),
@@ -54,9 +55,9 @@ def fit_fold(profiles, folds, gene_sets, line, seed=0):
         "classifiers": fitted["classifiers"].iloc[0],
         "shrinkage": shrinkage.to_json(),
         "associations": associations.to_json(),
-        "clusters": clusters.loc[data.training, ["cluster", "leaf"]].to_json(),
+        "clusters": clusters.iloc[data.training][["cluster", "leaf"]].to_json(),
     }
-    return SimpleNamespace(objects=objects, predictions=pd.concat(predictions), clusters=clusters)
+    return SimpleNamespace(objects=objects, predictions=predictions, clusters=clusters)
 
 
 def built(study_file, lake, *overrides):

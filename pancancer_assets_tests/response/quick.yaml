@@ -6,3 +6,4 @@ response.permutations: 200
 response.boosting.trees: 30
 response.clusters.stability_repeats: 2
 response.umap.iterations: 30
+response.umap.engine: builtin

@@ -12,7 +12,7 @@ from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.errors import InputError
 from pancancer_assets.response.features import markers
 from pancancer_assets.response.features.categories import category_of
-from pancancer_assets.response.features.masks import build_masks, elbow, random_masks
+from pancancer_assets.response.features.masks import build_masks, elbow, shuffled_masks
 from pancancer_assets.response.features.mutations import (
     CHANNELS,
     Catalog,
@@ -183,7 +183,7 @@ def test_masks_cover_every_feature_and_follow_the_papers_filters(small_build):
     unread = data.features.drop(np.concatenate(mask_columns(masks)))
     assert list(unread["feature"]) == ["tmb_panel"]
     for own, mask in zip(
-        mask_columns(random_masks(masks, data.features, 0)), masks.itertuples(), strict=True
+        mask_columns(shuffled_masks(masks, data.features, 0)), masks.itertuples(), strict=True
     ):
         assert len(set(own)) == mask.n_features and set(data.features["modality"][own]) == {mask.modality}
 

@@ -90,7 +90,7 @@ def test_a_cohort_with_few_training_patients_is_not_scaled_by_its_held_out_ones(
 @pytest.mark.parametrize("only_held_out", [False, True])
 def test_held_out_patients_among_the_unlabelled_tumours_do_not_pretrain(small_build, only_held_out):
     line, data = small_build.study.response, data_of(small_build, "0")
-    masks, held_out = small_build.read("pathway_masks", "0"), data.held_out
+    masks, held_out = small_build.read("pathway_masks", "0"), data.split == "test"
     cohort, named = profiles_of(small_build).cohort, held_out | (not only_held_out)
     first, second = (
         pretrain(each.take(named), data, masks, line.network, line.training, 1, 0)

@@ -10,8 +10,9 @@ from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
-from pancancer_assets.response.saved.model import score, validate
+from pancancer_assets.response.saved.model import SavedResponse
 from pancancer_assets.study.load import load_study
+from pancancer_assets_tests.evaluation.applying import score, validate
 
 
 def samples_of(build, name):
@@ -29,14 +30,14 @@ def assert_scores_like_its_fold(build, name, lake):
     )
     samples = samples_of(build, name)
     expected = build.read("bdvae_predictions", name).query("role == 'main'")
-    both = expected.merge(score(model, samples.cohort, samples.variants))
+    both = expected.merge(score(SavedResponse.from_bytes(model), samples.cohort, samples.variants))
     assert len(both) == len(expected)
     np.testing.assert_allclose(both["response_probability"], both["probability"], atol=1e-4)
 
 
 @pytest.fixture(scope="module")
 def model(small_build):
-    return small_build.read("response_model")["model"].item()
+    return SavedResponse.from_bytes(small_build.read("response_model")["model"].item())
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +91,7 @@ def test_coverage_is_reported_and_too_little_is_refused(model, samples):
 
     tenth = np.arange(len(cohort.genes)) % 10 == 0
     assert score(model, keeping(~tenth), samples.variants)["response_coverage"].between(0.7, 0.99).all()
-    with pytest.raises(InputError, match="50% is needed"):
+    with pytest.raises(InputError, match="50% of the model's genes are needed"):
         score(model, keeping(tenth), samples.variants)
 
 
@@ -111,4 +112,6 @@ def test_a_kind_of_burden_that_training_lacked_still_counts(model, samples):
 
 
 def test_the_model_names_no_patient(model, small_build):
-    assert not any(name.encode() in model for name in small_build.read("response_patients")["patient_id"])
+    assert not any(
+        name.encode() in model.to_bytes() for name in small_build.read("response_patients")["patient_id"]
+    )
