@@ -88,7 +88,8 @@ TOP_PATHWAYS = SharedView(
 # A curve says nothing about the time after its last patient, unless it has reached zero.
 FROM_CURVE = ", ".join(
     [
-        "max(at_risk) AS patients, sum(events) AS events, min(time) FILTER (survival <= 0.5) AS median_days",
+        "max(at_risk) AS patients, sum(events) AS events",
+        "min(time) FILTER (survival < 0.5 + 1e-9) AS median_days",
         *(
             f"CASE WHEN max(time) >= {years * 365.25} OR min(survival) = 0 THEN "
             f"coalesce(min(survival) FILTER (time <= {years * 365.25}), 1) END AS survival_{years}y"

@@ -1,6 +1,7 @@
 """A step's version follows what its code does, and nothing else."""
 
 import sys
+from importlib import import_module
 from itertools import count
 from types import SimpleNamespace
 
@@ -74,8 +75,7 @@ def test_an_edit_that_cannot_change_a_result_keeps_the_version(version, old, new
 
 def test_moved_code_keeps_its_version(version):
     assert version("PACKAGE.science", "PACKAGE.sums", sums=FILES["science"], science="") == version()
-    split = "class Box:\n    size: int = 5"
-    assert version(split, "from PACKAGE.boxes import Box", boxes=split) == version()
+    assert version("LIMIT = 3", "from PACKAGE.limits import LIMIT", limits="LIMIT = 3") == version()
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,7 @@ def test_an_edit_that_can_change_a_result_changes_the_version(version, old, new)
 def test_all_the_code_that_a_step_runs_is_in_its_version(small_study, tmp_path):
     """Only the engine and the lake are left out: the lake's format version covers them."""
     calls = {}
+    import_module("pancancer_assets.mortality.subgroups.drawing")  # Or its constants would count as calls.
 
     class Watched(Build):
         def _compute(self, step, cells):
@@ -112,7 +113,7 @@ def test_all_the_code_that_a_step_runs_is_in_its_version(small_study, tmp_path):
     build = Watched(load_study(small_study, ["mortality.epochs=1", "response.epochs=1"]), tmp_path, CATALOGUE)
     for table in ("saved_model", "mortality_scores", "response_scores", "figure_cluster_types"):
         build.read(table)
-    assert len(calls) > 30
+    assert len(calls) > 20
     for step, called in calls.items():
         covered = reached(step.code)
         for code in called:

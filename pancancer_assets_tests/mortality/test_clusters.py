@@ -35,7 +35,7 @@ def test_clusters_of_risk_show_a_trend_with_lifelines_hazard_ratio():
     assert hazards.hazard_ratio[False].to_dict() == pytest.approx({"low": 1, "high": expected}, rel=1e-3)
     z = tests.statistic["0", "trend"]
     assert z > 4
-    assert tests.p_value["cv", "trend"] == pytest.approx(2 * stats.norm.sf(z / 2**0.5), rel=1e-6, abs=0)
+    assert tests.p_value["cv", "trend"] == pytest.approx(2 * stats.norm.sf(z), rel=1e-6, abs=0)
 
 
 def test_clusters_that_are_only_the_types_pass_no_stratified_test():

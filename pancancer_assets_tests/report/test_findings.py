@@ -12,6 +12,7 @@ def score(model, role, value, spread=0.02, main=0.65, **more):
     """A row of a scores table, whose difference is this model minus the main one."""
     return {
         "model": model,
+        "title": model.replace("_cox", " Cox"),
         "role": role,
         "value": value,
         "ci_low": value - spread,

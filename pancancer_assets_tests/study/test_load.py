@@ -89,9 +89,11 @@ def test_the_real_studies_load(shared_data, name, preset):
     assert load_study(shared_data.parent / "studies" / f"{name}.yaml", [f"preset={preset}"]).name == name
 
 
-def test_the_paper_preset_maps_with_umap_learn_unless_every_epoch_is_mapped(small_study):
+def test_the_paper_preset_maps_with_umap_learn_unless_every_epoch_is_mapped(study_file):
+    study_file.write_text(STUDY)
+
     def engine(*overrides):
-        return load_study(small_study, ["preset=paper", *overrides]).mortality.maps.umap.engine
+        return load_study(study_file, ["preset=paper", *overrides]).mortality.maps.umap.engine
 
     assert (engine(), engine("mortality.snapshots=all")) == ("umap-learn", "builtin")
     assert engine("mortality.snapshots=all", "mortality.maps.umap.engine=umap-learn") == "umap-learn"

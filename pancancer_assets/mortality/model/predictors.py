@@ -43,13 +43,16 @@ def lambda_0(training: "Fold", recipe: Recipe, choice: "Choice", seed: int) -> F
 
 @predictor("control", "permuted labels")
 def permuted_labels(training: "Fold", recipe: Recipe, choice: "Choice", seed: int) -> Fitted:
+    """The network, trained on shuffled outcomes."""
+    return _retrained(with_permuted_labels(training, seed), recipe, choice, seed)
+
+
+def with_permuted_labels(training: "Fold", seed: int) -> "Fold":
     """Patients swap all that the network is taught, age and stage too, within their type."""
     patients = training.patients
     (order,) = permutations(len(patients), 1, seed, training.outcome.types)
     labels = patients[patients.columns.intersection([*OUTCOMES, "age", "sex", "stage"])].iloc[order]
-    return _retrained(
-        replace(training, patients=patients.assign(**labels.reset_index(drop=True))), recipe, choice, seed
-    )
+    return replace(training, patients=patients.assign(**labels.reset_index(drop=True)))
 
 
 def _retrained(training: "Fold", recipe: Recipe, choice: "Choice", seed: int) -> Fitted:
