@@ -118,13 +118,13 @@ def ridge_cox(patients: int) -> Sides:
     import pandas as pd
     from lifelines import CoxPHFitter
 
-    from pancancer_assets.methods.cox import ridge_cox
+    from pancancer_assets.methods.cox import cox_loss, ridge
 
     (x, _), (days, event, *_), strata = _layer(patients, 200), _survival(patients), np.arange(patients) % 5
     frame = pd.DataFrame(x).add_prefix("g").assign(days=days, event=event, stratum=strata)
     return (
         lambda: CoxPHFitter(penalizer=1.0).fit(frame, "days", "event", strata=["stratum"]),
-        lambda: ridge_cox(x / x.std(axis=0), days, event, [1.0], strata),
+        lambda: ridge(x / x.std(axis=0), cox_loss(days, event, strata), patients),
     )
 
 

@@ -12,6 +12,13 @@ _HEADLINE = """
     QUALIFY scheme = CASE WHEN bool_or(scheme = 'leave_cohort_out') OVER (PARTITION BY line)
         THEN 'leave_cohort_out' ELSE 'cv' END"""
 _SHOWN = {
+    "mortality_scores": (
+        "What expression adds to age, sex and stage, on held-out patients:",
+        """SELECT model, format('{:+.3f}', value) AS "gain in within-type C",
+            coalesce(format('{:+.3f} to {:+.3f}', ci_low, ci_high), reason) AS "95% interval"
+        FROM mortality_scores
+        WHERE model = 'dann_clinical' AND scheme = 'cv' AND metric = 'gain_over_clinical'""",
+    ),
     "leaderboard": (
         "Scores on held-out patients (chance is 0.5):",
         f"""SELECT line, scheme, model, role, metric, format('{{:.3f}}', value) AS score,
@@ -19,11 +26,12 @@ _SHOWN = {
         FROM leaderboard {_HEADLINE} ORDER BY line, value DESC, model""",
     ),
     "cluster_survival": (
-        "Survival of held-out patients by cluster:",
-        f"""SELECT concat_ws(' ', line, endpoint) AS outcome, cluster, patients, events, median_days, trend_p
+        "Survival of held-out patients by cluster, at the same mix of types or cohorts:",
+        f"""SELECT concat_ws(' ', line, endpoint) AS outcome, cluster, patients, events,
+            round(median_days) AS median_days, trend_p
         FROM cluster_survival {_HEADLINE}
             AND endpoint IS NOT DISTINCT FROM max(endpoint) OVER (PARTITION BY line)
-        ORDER BY line, median_days""",
+        ORDER BY line, cluster IN ('high', 'C1-NR'), cluster""",
     ),
 }
 
@@ -37,7 +45,7 @@ def print_summary(plan: Plan, outcome: Outcome, arguments: list[str]) -> None:
     tables = (plan.store.manifest() or {})["tables"]
     with open_results(plan.store) as results:
         for view, (title, query) in _SHOWN.items():
-            if view in tables:
+            if view in tables and results.execute(query).fetchall():
                 print(f"\n{title}")
                 print_result(results.execute(query), most=60)
     study = shlex.join(arguments)

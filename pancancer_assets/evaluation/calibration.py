@@ -14,14 +14,17 @@ Observe = Callable[[np.ndarray], tuple[float, float, float]]
 
 
 def calibration_bins(
-    predicted: pd.Series, observe: Observe, patients_per_bin: int
+    predicted: pd.Series, strata: pd.Series, observe: Observe, patients_per_bin: int
 ) -> Iterator[dict[str, float]]:
-    """Numbered from the lowest prediction. Equal predictions share a bin, and missing ones are left out."""
+    """Numbered from the lowest prediction. Equal predictions share a bin, and missing ones are left out.
+
+    Patients are ranked within their stratum, so bins have the same mix and differ by the model alone.
+    """
     given = np.flatnonzero(predicted.notna())
     values = predicted.iloc[given].astype(float)
+    within = values.groupby(strata.to_numpy()[given])
     count = np.clip(len(given) // patients_per_bin, 1, MOST_BINS)
-    for number, part in enumerate(
-        members((values.rank(method="min") - 1) * count // len(given), len(given)), 1
-    ):
+    bins = (within.rank() - 0.5) * count // within.transform("size")
+    for number, part in enumerate(members(bins, len(given)), 1):
         observed = dict(zip(["observed", "ci_low", "ci_high"], observe(given[part]), strict=True))
         yield {"bin": number, "n": len(part), "predicted": values.iloc[part].mean(), **observed}

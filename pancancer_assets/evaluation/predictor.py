@@ -30,13 +30,15 @@ class Predictor:
     """`fit(training, ...)` is given a fold's training patients alone, and returns a `Fitted`.
 
     Its other parameters are filled in by name from what its step offers, such as `seed`. Like a step, it
-    imports slow libraries inside its body. `title` is its name in figures and sentences.
+    imports slow libraries inside its body. `title` is its name in figures and sentences. A `fixed` predictor
+    ranks patients by a published rule, whatever it is trained on.
     """
 
     name: str
     role: Role
     title: str
     fit: Callable[..., Fitted]
+    fixed: bool = False
 
     def fitted(self, training: Split, **offered: Any) -> Fitted:
         wanted = inspect.signature(self.fit).parameters

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.evaluation.predictor import Predictor
-from pancancer_assets.methods.resampling import Estimate, Weights, bootstrap_weights, interval
+from pancancer_assets.evaluation.uncertainty import TOO_FEW, Uncertainty
+from pancancer_assets.methods.resampling import Estimate, Weights, bootstrap_weights
 
 ALL = "all"
 _INCOMPLETE = "the model has no prediction for some of these patients, who lack its marker"
@@ -40,12 +42,27 @@ class Subset:
 
 
 class Metric(NamedTuple):
-    """`measure(a model's predictions, bootstrap weights)`, of some `rows` of a subset or of all."""
+    """`measure(a model's predictions, bootstrap weights)`, of some `rows` of a subset or of all.
+
+    `events` counts the events that it rests on, or the rarer class. A `share` lies between 0 and 1.
+    """
 
     name: str
     measure: Callable[[pd.DataFrame, Weights], Estimate]
+    events: int
     why_undefined: str
     rows: np.ndarray | slice = slice(None)
+    share: bool = True
+
+
+def without_offsets(probability: pd.Series, *groups: pd.Series | np.ndarray) -> np.ndarray:
+    """Probabilities whose log-odds are centred in each group, such as the patients that one model scored.
+
+    A fold that holds more events has trained on fewer, so its offset runs against its outcomes.
+    """
+    logits = pd.Series(special.logit(probability.to_numpy(float).clip(1e-7, 1 - 1e-7)))
+    means = logits.groupby([np.asarray(group) for group in groups]).transform("mean")
+    return special.expit((logits - means).round(9).to_numpy())
 
 
 def is_main(predictions: pd.DataFrame) -> bool:
@@ -79,12 +96,13 @@ def score_subsets(
     A baseline among `predictors` that has no predictions still gets rows, which say so.
     """
     baselines = [each.name for each in predictors if each.role == "baseline"]
+    fixed = {each.name for each in predictors if each.fixed}
     rows = []
     for subset in groups:
         weights = bootstrap_weights(len(subset.patients), samples, seed, subset.patients[strata])
         complete = {name: frame for name, frame in subset.models.items() if frame["role"].notna().all()}
         for metric in metrics(subset):
-            found = _compare(metric, complete, weights[:, metric.rows])
+            found = _compare(metric, complete, fixed, weights[:, metric.rows])
             for model in dict.fromkeys([*subset.models, *baselines]):
                 place = subset.key | {"model": model, "metric": metric.name}
                 rows.append(
@@ -98,7 +116,7 @@ def score_subsets(
 
 
 def _compare(
-    metric: Metric, models: dict[str, pd.DataFrame], weights: np.ndarray
+    metric: Metric, models: dict[str, pd.DataFrame], fixed: set[str], weights: np.ndarray
 ) -> dict[str, dict[str, object]]:
     """Every model is scored under the same weights, which pairs their differences."""
     frames = {name: frame.iloc[metric.rows] for name, frame in models.items()}
@@ -108,13 +126,16 @@ def _compare(
     found = {}
     for name, value in values.items():
         found[name] = row = _unscored(metric.why_undefined)
-        if not np.isnan(value):
-            low, high = interval(drawn[name])
-            reason = "too few patients for an interval" if np.isnan(low) else None
-            row.update(value=value, ci_low=low, ci_high=high, reason=reason)
-            if main not in (name, None):
-                low, high = interval(drawn[name] - drawn[main])
-                row.update(difference=value - values[main], difference_low=low, difference_high=high)
+        if np.isnan(value):
+            continue
+        pooled = frames[name]["fold"].nunique() > 1
+        own = Uncertainty(metric.events, pooled and name not in fixed)
+        low, high = (own.around_share if metric.share else own.around)(value, drawn[name])
+        row.update(value=value, ci_low=low, ci_high=high, reason=TOO_FEW if np.isnan(low) else None)
+        if main not in (name, None):
+            difference = value - values[main]
+            low, high = Uncertainty(metric.events, pooled).around(difference, drawn[name] - drawn[main])
+            row.update(difference=difference, difference_low=low, difference_high=high)
     return found
 
 

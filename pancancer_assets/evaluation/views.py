@@ -57,29 +57,45 @@ LEADERBOARD = SharedView(
     ],
 )
 
+_SUPPORTED = flag("supported", "Whether `p_adjusted` is under 0.05. A row without it is only a lead.")
+
 TOP_GENES = SharedView(
     "top_genes",
-    "Each line's 100 leading genes. It is a ranking by the models, not a test.",
+    "Each line's leading genes, 100 at most. Mortality: by the evidence on survival beyond age, sex and "
+    "stage. Response: by their share in the main model's prediction, its published markers included.",
     [
-        integer("rank", "Mortality: by the size of its effect on risk. Response: by `importance`."),
+        integer("rank", "By `importance`."),
         GENE,
         text("modality", "`rna` for the gene's expression, or `wes` for its mutations."),
-        text("direction", "`favourable` if more of it goes with survival or response, else `unfavourable`."),
-        number("importance", "Mean absolute Integrated Gradients attribution. Lines have their own scales."),
+        text(
+            "direction",
+            "`favourable` if more of it goes with survival or response, else `unfavourable`. NULL where the "
+            "model or the adjusted test disagrees with the gene's plain association.",
+        ),
+        _SUPPORTED,
+        number("p_adjusted", "The false discovery rate of the gene's own test, over all genes."),
+        number("importance", "Mortality: the absolute Cox z. Response: mean absolute log-odds."),
         integer("folds_agreeing", "Mortality: the folds whose network gives the gene this direction."),
+        REASON,
     ],
 )
 
 TOP_PATHWAYS = SharedView(
     "top_pathways",
-    "Gene sets, strongest first: those that go with response, and those enriched in a mortality cluster.",
+    "Gene sets, strongest first: those that go with response beyond burden and the published markers, and "
+    "those among the genes that are high, or low, in a mortality cluster.",
     [
         integer("rank", "1 is the line's strongest."),
         text("pathway", "The gene set. `wes_` marks its mutations."),
-        text("goes_with", "`response` or `no response` for higher activity, or the final fold's cluster."),
-        flag("held_out", "True if tested on held-out patients. False is a description, not evidence."),
-        number("auc", "Response: the held-out AUC of the pathway's score, within cohort."),
-        number("p_value", "Response: by permutation. Mortality: hypergeometric."),
+        text(
+            "goes_with",
+            "What more of it goes with: `response` or `no response`. For mortality, such as `low in cluster "
+            "0`; the final fold's clusters count up from the lowest risk.",
+        ),
+        _SUPPORTED,
+        flag("held_out", "True if no model was fitted to the tested labels. False describes a cluster."),
+        number("auc", "Response: the AUC of the pathway's activity alone, within cohort."),
+        number("p_value", "Response: by simulation. Mortality: hypergeometric."),
         number("p_adjusted", "Response: family-wise. Mortality: Benjamini-Hochberg."),
         REASON,
     ],
@@ -100,7 +116,8 @@ FROM_CURVE = ", ".join(
 
 CLUSTER_SURVIVAL = SharedView(
     "cluster_survival",
-    "Survival of held-out patients, by the cluster that they were assigned to.",
+    "Survival of held-out patients, by the cluster that they were assigned to. Each cluster is standardized "
+    "to the same mix of cancer types, or of cohorts, which the test is stratified by.",
     [
         SCHEME,
         text("endpoint", "Response: `pfs`, `os` or `pfs_or_os`. NULL for the study's `mortality.endpoint`."),

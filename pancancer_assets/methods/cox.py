@@ -1,7 +1,7 @@
 """Cox models with a baseline hazard for each stratum."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -11,42 +11,47 @@ from scipy.optimize import minimize
 from pancancer_assets.methods.resampling import members
 from pancancer_assets.methods.survival import Z_95, RiskSets
 
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From the patients' risks, a loss and its gradient."""
 
-def ridge_cox(
-    x: np.ndarray,
-    time: ArrayLike,
-    event: ArrayLike,
-    penalties: Sequence[float],
-    strata: ArrayLike | None = None,
-) -> np.ndarray:
-    """A row of coefficients for each penalty. Standardize `x` first.
 
-    Each minimizes Breslow's negative log partial likelihood per patient plus `penalty / 2 * |b|^2`. L-BFGS
-    only multiplies `x` by vectors, so 40,000 genes need no more memory than `x` itself.
+def cox_loss(time: ArrayLike, event: ArrayLike, strata: ArrayLike | None = None) -> Loss:
+    """Breslow's negative log partial likelihood. Its gradient is each patient's expected minus seen events.
+
+    A patient whose time is unknown takes no part.
     """
     time, event = np.asarray(time, float), np.asarray(event, bool)
-    x = np.asarray(x, np.result_type(x.dtype, np.float32))
-    parts = [(rows, RiskSets(time[rows], event[rows])) for rows in members(strata, len(time))]
+    followed = [rows[~np.isnan(time[rows])] for rows in members(strata, len(time))]
+    parts = [(rows, RiskSets(time[rows], event[rows])) for rows in followed if len(rows)]
 
-    def objective(beta: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
-        risk = (x @ beta.astype(x.dtype)).astype(float)
-        loss, residual = 0.0, np.empty(len(x))
+    def loss(risk: np.ndarray) -> tuple[float, np.ndarray]:
+        total, gradient = 0.0, np.zeros(len(risk))
         for rows, sets in parts:
             shifted = np.maximum(risk[rows] - risk[rows].max(), -500)
             hazard = np.exp(shifted)
             at_risk = sets.at_risk(hazard)
-            loss += sets.events @ np.log(at_risk) - shifted[event[rows]].sum()
-            residual[rows] = hazard * np.cumsum(sets.events / at_risk)[sets.step] - event[rows]
-        gradient = residual.astype(x.dtype) @ x
-        return loss / len(x) + penalty / 2 * beta @ beta, gradient / len(x) + penalty * beta
+            total += sets.events @ np.log(at_risk) - shifted[event[rows]].sum()
+            gradient[rows] = hazard * np.cumsum(sets.events / at_risk)[sets.step] - event[rows]
+        return total, gradient
 
-    coefficients = np.zeros((len(penalties), x.shape[1]))
-    beta = np.zeros(x.shape[1])
+    return loss
+
+
+def ridge(x: np.ndarray, loss: Loss, penalty: float) -> np.ndarray:
+    """The coefficients that minimize `loss(x @ b) + penalty / 2 * |b|^2`. Standardize `x` first.
+
+    L-BFGS only multiplies `x` by vectors, so 40,000 genes need no more memory than `x` itself.
+    """
+    x = np.asarray(x, np.result_type(x.dtype, np.float32))
+
+    def objective(beta: np.ndarray) -> tuple[float, np.ndarray]:
+        value, residual = loss((x @ beta.astype(x.dtype)).astype(float))
+        gradient = residual.astype(x.dtype) @ x
+        return (value + penalty / 2 * beta @ beta) / len(x), (gradient + penalty * beta) / len(x)
+
+    start = np.zeros(x.shape[1])
     options = {"maxiter": 500, "ftol": 1e-8 if x.dtype == np.float32 else 1e-12, "gtol": 1e-7}
-    for index in np.argsort(penalties)[::-1] if x.size else []:
-        beta = minimize(objective, beta, (penalties[index],), "L-BFGS-B", jac=True, options=options).x
-        coefficients[index] = beta
-    return coefficients
+    return minimize(objective, start, method="L-BFGS-B", jac=True, options=options).x if x.size else start
 
 
 def hazard_ratios(

@@ -32,18 +32,22 @@ def _counts_above(y: ArrayLike, score: ArrayLike, weights: Weights) -> tuple[np.
     return true, false
 
 
-def auc(y: ArrayLike, score: ArrayLike, weights: Weights = None) -> Estimate:
-    """The area under the ROC curve."""
+def auc(y: ArrayLike, score: ArrayLike, weights: Weights = None, strata: ArrayLike | None = None) -> Estimate:
+    """The area under the ROC curve: the share of pairs, within a stratum, that are in the right order."""
     y, score = np.asarray(y, bool), np.asarray(score, float)
     samples = as_samples(weights, len(y))
-    negatives = np.flatnonzero(~y)[np.argsort(score[~y])]
-    below = np.zeros((len(samples), len(negatives) + 1))
-    np.cumsum(samples.take(negatives, axis=1), axis=1, dtype=float, out=below[:, 1:])
-    beaten = below.take(score[negatives].searchsorted(score[y], "left"), axis=1)
-    reached = below.take(score[negatives].searchsorted(score[y], "right"), axis=1)
-    positives = samples.compress(y, axis=1).astype(float)
-    pairs = positives.sum(axis=1) * below[:, -1] * (not np.isnan(score).any())
-    return ratio(np.einsum("ij,ij->i", positives, beaten + reached) / 2, pairs, weights)
+    right, pairs = np.zeros((2, len(samples)))
+    for rows in [] if np.isnan(score).any() else members(strata, len(y)):
+        positives, negatives = rows[y[rows]], rows[~y[rows]]
+        negatives = negatives[np.argsort(score[negatives])]
+        below = np.zeros((len(samples), len(negatives) + 1))
+        np.cumsum(samples.take(negatives, axis=1), axis=1, dtype=float, out=below[:, 1:])
+        beaten = below.take(score[negatives].searchsorted(score[positives], "left"), axis=1)
+        reached = below.take(score[negatives].searchsorted(score[positives], "right"), axis=1)
+        drawn = samples.take(positives, axis=1).astype(float)
+        right += np.einsum("ij,ij->i", drawn, beaten + reached) / 2
+        pairs += drawn.sum(axis=1) * below[:, -1]
+    return ratio(right, pairs, weights)
 
 
 def average_precision(y: ArrayLike, score: ArrayLike, weights: Weights = None) -> Estimate:
@@ -72,20 +76,25 @@ def accuracy(y: ArrayLike, probability: ArrayLike, weights: Weights = None) -> E
     return weighted_mean(np.where(np.isnan(probability), np.nan, right), weights)
 
 
-def calibration_slope(y: ArrayLike, probability: ArrayLike, weights: Weights = None) -> Estimate:
+def calibration_slope(
+    y: ArrayLike, probability: ArrayLike, weights: Weights = None, strata: ArrayLike | None = None
+) -> Estimate:
     """The slope of a logistic regression on the predicted log-odds: under 1 is overconfident.
 
-    NaN where the predictions are constant or separate the classes, since no slope is then best.
+    Each stratum has its own intercept, so telling strata apart earns nothing. NaN where the predictions
+    are constant or separate the classes, since no slope is then best.
     """
     y = np.asarray(y, np.float32)
     x = special.logit(np.clip(np.asarray(probability, float), 1e-7, 1 - 1e-7))
     samples = as_samples(weights, len(y))
-    area = auc(y, x, samples)
+    area = auc(y, x, samples, strata)
     if np.isnan(area).all() or np.ptp(x) == 0:
         return ratio(area, np.zeros(len(area)), weights)
-    design = np.column_stack([np.ones(len(x)), (x - x.mean()) / x.std()]).astype(np.float32)
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(x), 4)
-    fit, converged = np.zeros((len(samples), 2), np.float32), np.zeros(len(samples))
+    groups = pd.get_dummies(np.zeros(len(y)) if strata is None else np.asarray(strata)).to_numpy(np.float32)
+    scale, x = x.std(), ((x - x.mean()) / x.std()).astype(np.float32)
+    design = np.column_stack([groups, x])
+    products = np.column_stack([groups, groups * x[:, None], x**2])
+    fit, converged = np.zeros((len(samples), design.shape[1]), np.float32), np.zeros(len(samples))
     for block in tiles(len(samples), _SAMPLES_IN_CACHE):
         active = np.arange(len(samples))[block][(area[block] > 1e-9) & (area[block] < 1 - 1e-9)]
         for _ in range(30):
@@ -93,27 +102,36 @@ def calibration_slope(y: ArrayLike, probability: ArrayLike, weights: Weights = N
                 break
             # Newton's method, on 2p - 1 = tanh(logit / 2), which numpy vectorizes.
             fitted, drawn = np.tanh(fit[active] / 2 @ design.T), samples[active].astype(np.float32)
-            information = ((drawn * (1 - fitted**2)) @ products).reshape(-1, 2, 2).astype(float) / 4
-            gradient = (drawn * (2 * y - 1 - fitted)) @ design / 2
-            step = np.linalg.solve(information + 1e-9 * np.eye(2), gradient[..., None])[..., 0]
+            sums = ((drawn * (1 - fitted**2)) @ products).astype(float) / 4
+            own, shared = np.split(sums[:, :-1], 2, axis=1)
+            gradient, own = (drawn * (2 * y - 1 - fitted)) @ design / 2, own + 1e-6
+            information = sums[:, -1] - (shared**2 / own).sum(axis=1)
+            excess = gradient[:, -1] - (shared * gradient[:, :-1] / own).sum(axis=1)
+            slope = excess / np.maximum(information, 1e-9)
+            step = np.column_stack([(gradient[:, :-1] - shared * slope[:, None]) / own, slope])
             fit[active] += np.clip(step, -2, 2)
-            done = np.abs(step).max(axis=1) < 1e-3
+            # A stratum with one outcome has no best intercept, and soon no weight.
+            done = np.maximum(np.abs(slope), np.abs(gradient[:, :-1]).max(axis=1) / 10) < 1e-3
             # Where only tied predictions overlap, the information on the slope fades to nothing.
-            converged[active[done]] = np.linalg.cond(information[done]) < 1e5
+            converged[active[done]] = information[done] > 1e-3 * own.sum(axis=1)[done]
             active = active[~done]
-    return ratio(fit[:, 1] / x.std(), converged, weights)
+    return ratio(fit[:, -1] / scale, converged, weights)
 
 
-def mean_by_group(
-    metric: Callable[[np.ndarray, np.ndarray, Weights], Estimate],
+def mean_auc(
     y: ArrayLike,
     score: ArrayLike,
     groups: ArrayLike,
+    strata: ArrayLike | None = None,
     weights: Weights = None,
 ) -> Estimate:
-    """A metric within each group, averaged by patient count over the groups where it is defined."""
+    """The AUC within each group, averaged by patient count over the groups where it is defined."""
     labels, scores = np.asarray(y), np.asarray(score)
-    return group_mean(lambda rows, drawn: metric(labels[rows], scores[rows], drawn), groups, weights)
+
+    def within(rows: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        return auc(labels[rows], scores[rows], drawn, None if strata is None else np.asarray(strata)[rows])
+
+    return group_mean(within, groups, weights)
 
 
 def roc_band(y: ArrayLike, score: ArrayLike, weights: np.ndarray, points: int = 101) -> pd.DataFrame:
@@ -162,11 +180,3 @@ def mann_whitney(matrix: ArrayLike, in_group: ArrayLike) -> pd.DataFrame:
         table["cliffs_delta"] = 2 * test.statistic / pairs - 1
         table["p_value"] = np.where(np.ptp(matrix, axis=0) > 0, test.pvalue, np.nan)
     return table
-
-
-def kruskal(matrix: np.ndarray, groups: ArrayLike) -> np.ndarray:
-    """Each column's Kruskal-Wallis p-value."""
-    p_values, varies = np.full(matrix.shape[1], np.nan), np.ptp(matrix, axis=0) > 0
-    if len(parts := members(groups, len(matrix))) > 1 and varies.any():
-        p_values[varies] = stats.kruskal(*(matrix[np.ix_(rows, varies)] for rows in parts)).pvalue
-    return p_values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.methods.cox import ridge_cox
+from pancancer_assets.methods.cox import cox_loss, ridge
 from pancancer_assets.mortality.outcomes import Outcome
 
 STAGES = ("I", "II", "III", "IV")
@@ -29,7 +29,10 @@ class ClinicalModel:
     overall: list[float]
 
     def risk(self, patients: pd.DataFrame) -> np.ndarray:
-        return _centred(patients, self.centres, self.overall) @ np.array(self.coefficients)
+        return self.design(patients) @ np.array(self.coefficients)
+
+    def design(self, patients: pd.DataFrame) -> np.ndarray:
+        return _centred(patients, self.centres, self.overall)
 
 
 def fit_clinical(patients: pd.DataFrame, outcome: Outcome, rows: np.ndarray) -> ClinicalModel:
@@ -41,7 +44,7 @@ def fit_clinical(patients: pd.DataFrame, outcome: Outcome, rows: np.ndarray) -> 
     centres = {str(name): mean.tolist() for name, mean in means.iterrows()}
     x = _centred(patients, centres, overall.tolist())
     # A standard normal prior on each log hazard ratio keeps a level with no events finite.
-    (coefficients,) = ridge_cox(x, outcome.time, outcome.event, [1 / max(len(x), 1)], outcome.types)
+    coefficients = ridge(x, cox_loss(outcome.time, outcome.event, outcome.types), 1)
     return ClinicalModel(coefficients.tolist(), centres, overall.tolist())
 
 

@@ -28,6 +28,11 @@ class SurvivalSplit(Split):
         return Outcome.of(self.patients, self.endpoint)
 
     @property
+    def other_outcome(self) -> Outcome:
+        """The endpoint that is not predicted."""
+        return Outcome.of(self.patients, "pfi" if self.endpoint == "os" else "os")
+
+    @property
     def labelled(self) -> np.ndarray:
         return self.outcome.known
 

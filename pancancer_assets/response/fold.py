@@ -31,6 +31,11 @@ class ResponseSplit(Split):
     def scheme(self) -> str:
         return self.patients["scheme"].iloc[0]
 
+    def with_types(self, patients: pd.DataFrame) -> Self:
+        """With each patient's `cancer_type`, from `response_patients`."""
+        types = patients[[*PATIENT_KEY, "cancer_type"]]
+        return replace(self, patients=self.patients.merge(types, "left", PATIENT_KEY))
+
     def relabelled(self, labels: np.ndarray) -> Self:
         return replace(self, patients=self.patients.assign(responder=labels))
 

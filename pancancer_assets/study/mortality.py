@@ -82,11 +82,26 @@ class Training(Settings):
 
 
 @dataclass(frozen=True)
+class Lessons:
+    """The network's side targets and its ridge penalty, which its linear baseline shares."""
+
+    clinical_weight: float
+    other_endpoint_weight: float
+    penalty: float
+
+
+@dataclass(frozen=True)
 class Recipe:
     """All that decides a network's weights, besides its patients and the seed."""
 
     network: Network
     training: Training
+
+    @property
+    def lessons(self) -> Lessons:
+        stem = self.network.stem or Stem()
+        penalty = stem.gradient_penalty + stem.weight_penalty
+        return Lessons(self.training.clinical_weight, self.training.other_endpoint_weight, penalty)
 
     def with_adversary(self, weight: float) -> "Recipe":
         return Recipe(self.network, self.training.model_copy(update={"adversary_weight": weight}))

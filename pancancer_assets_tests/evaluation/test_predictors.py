@@ -13,7 +13,7 @@ from pancancer_assets.evaluation.scores import Metric, score_subsets, subsets
 from pancancer_assets.methods.statistics import auc
 from pancancer_assets.mortality import baselines
 from pancancer_assets.mortality.predictors import BASELINES
-from pancancer_assets_tests.mortality.helpers import toy_fold
+from pancancer_assets_tests.mortality.helpers import RIGOROUS, toy_fold
 
 NEW_BASELINE = """
 from pancancer_assets.evaluation.predictor import predictor
@@ -31,7 +31,7 @@ def test_a_new_baseline_is_one_file(tmp_path, monkeypatch):
     monkeypatch.setattr(baselines, "__path__", [*baselines.__path__, str(tmp_path)])
     importlib.invalidate_caches()
     fold = toy_fold()
-    rows = predict_held_out(chosen(registered_in(baselines), None, ""), fold)
+    rows = predict_held_out(chosen(registered_in(baselines), None, ""), fold, lessons=RIGOROUS.lessons)
     assert set(rows.model) == {"first_gene", *(each.name for each in BASELINES)}
     assert np.corrcoef(rows.risk[rows.model == "first_gene"], fold.x[fold.held_out, 0])[0, 1] > 0.99
 
@@ -71,10 +71,10 @@ def test_models_are_compared_on_the_same_resamples():
     }
     given = {"main": p, "twin": 2 * p, "reversed": -p, "partial": p[:99]}
     predictions = pd.concat(
-        patients[: len(score)].assign(model=name, role=roles[name], scheme="cv", score=score)[::-1]
+        patients[: len(score)].assign(model=name, role=roles[name], scheme="cv", fold="0", score=score)[::-1]
         for name, score in given.items()
     )
-    metric = Metric("auc", lambda frame, weights: auc(y, frame.score, weights), "one class")
+    metric = Metric("auc", lambda frame, weights: auc(y, frame.score, weights), 100, "one class")
     predictors = [Predictor(name, role, name, None) for name, role in roles.items()]
     table = score_subsets(
         subsets(predictions, patients, []), lambda _: [metric], predictors, "cohort", 1000, 0

@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from statsmodels.api import Logit
 
 from pancancer_assets.methods import statistics
 from pancancer_assets.methods.resampling import bootstrap_weights, permutation_p, permutations
@@ -47,7 +49,7 @@ def test_a_group_with_one_class_is_left_out_of_the_mean():
     parts = [name == GROUPS for name in "ab"]
     areas = [metrics.roc_auc_score(y[rows], P[rows]) for rows in parts]
     expected = np.average(areas, weights=np.sum(parts, axis=1))
-    assert statistics.mean_by_group(statistics.auc, y, P, GROUPS) == pytest.approx(expected)
+    assert statistics.mean_auc(y, P, GROUPS) == pytest.approx(expected)
 
 
 def test_bands_enclose_curves_of_the_right_area():
@@ -66,14 +68,13 @@ def test_rank_tests_match_their_definitions():
     matrix = (np.random.default_rng(1).normal(size=(150, 4)) + Y[:, None] * [0, 0.3, -1, 2]).round(1)
     ours = statistics.mann_whitney(matrix, Y)
     np.testing.assert_allclose(ours.cliffs_delta, np.sign(matrix[Y, None] - matrix[~Y]).mean(axis=(0, 1)))
-    assert (ours.p_value < 0.001).tolist() == (statistics.kruskal(matrix, Y) < 0.001).tolist() == [0, 0, 1, 1]
+    assert (ours.p_value < 0.001).tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("values", "groups"), [(np.ones((150, 1)), Y), (P[:, None], np.ones(150))])
 def test_rank_tests_of_a_constant_or_of_one_group_are_undefined(values, groups):
     assert statistics.mann_whitney(values, groups).p_value.isna().all()
-    assert np.isnan(statistics.kruskal(values, groups)).all()
 
 
 def test_bh_does_not_count_missing_tests():
@@ -88,3 +89,11 @@ def test_permutations_stay_within_strata_and_p_is_never_zero():
     assert len(np.unique(orders, axis=0)) == 9
     assert permutation_p(5, [1, 2, 3]) == 1 / 4
     assert permutation_p([2, 0], [[1, 0], [2, 0], [3, 0]]).tolist() == [3 / 4, 1]
+
+
+def test_the_slope_within_strata_is_statsmodels_with_an_intercept_for_each():
+    y = Y | (GROUPS == "c")  # A stratum with one outcome says nothing about the slope.
+    kept = GROUPS != "c"
+    design = pd.get_dummies(GROUPS[kept], dtype=float).assign(x=special.logit(P[kept]))
+    expected = Logit(y[kept], design).fit(disp=0).params["x"]
+    assert statistics.calibration_slope(y, P, strata=GROUPS) == pytest.approx(expected, abs=0.005)

@@ -8,7 +8,7 @@ from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import concordance_index
 from statsmodels.duration.survfunc import survdiff
 
-from pancancer_assets.methods.cox import hazard_ratios, ridge_cox
+from pancancer_assets.methods.cox import cox_loss, hazard_ratios, ridge
 from pancancer_assets.methods.kernels.concordance import harrell_c, mean_c
 from pancancer_assets.methods.resampling import bootstrap_weights
 from pancancer_assets.methods.survival import kaplan_meier, log_rank, survival_at, trend_test
@@ -87,8 +87,8 @@ def test_an_impossible_test_has_a_reason(test):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_ridge_cox_matches_lifelines(patients, dtype):
     x = patients[["a", "b", "c"]].to_numpy(dtype)
-    ours = ridge_cox(x, patients.time, patients.event, [0.01, 1.0], patients.type)
-    for penalty, coefficients in zip([0.01, 1.0], ours, strict=True):
+    for penalty in (0.01, 1.0):
+        coefficients = ridge(x, cox_loss(patients.time, patients.event, patients.type), penalty * len(x))
         fit = CoxPHFitter(penalizer=penalty).fit(patients.iloc[:, :6], "time", "event", strata=["type"])
         np.testing.assert_allclose(coefficients, fit.params_, atol=5e-4)
 

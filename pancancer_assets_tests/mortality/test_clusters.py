@@ -4,7 +4,11 @@ import pytest
 from lifelines import CoxPHFitter
 from scipy import stats
 
-from pancancer_assets.mortality.subgroups.annotation import enrich_clusters, look_up_prognosis
+from pancancer_assets.mortality.subgroups.annotation import (
+    enrich_clusters,
+    if_clusters_hold,
+    look_up_prognosis,
+)
 from pancancer_assets.mortality.subgroups.marker_genes import explain_clusters
 from pancancer_assets.mortality.subgroups.survival import cluster_survival
 from pancancer_assets.study.mortality import ClusterGenes
@@ -72,7 +76,7 @@ def test_a_clusters_own_gene_leads_even_beside_a_cluster_of_one(count, share):
 
 
 BACKGROUND = pd.Series([f"C{number}orf1" for number in range(200)])
-LEADING = pd.DataFrame({"cluster": 0, "gene": BACKGROUND[:10], "rank": range(1, 11)})
+LEADING = pd.DataFrame({"cluster": 0, "gene": BACKGROUND[:10], "rank": range(1, 11), "expression": "low"})
 
 
 def test_enrichment_is_fishers_test_against_the_measured_genes():
@@ -98,3 +102,17 @@ def test_only_prognostic_calls_of_measured_genes_count():
     assert ribbons.gene.tolist() == BACKGROUND[4:10].tolist()
     assert row.background_rate == 26 / 200
     assert row.p_value == pytest.approx(stats.fisher_exact([[6, 4], [20, 170]], alternative="greater").pvalue)
+    assert row.implies == "better survival" and set(ribbons.implies) == {"better survival"}
+
+
+def test_high_and_low_genes_are_tested_apart():
+    sets = pd.DataFrame({"source": "file", "gene_set": np.repeat(["up", "down"], 5), "gene": BACKGROUND[:10]})
+    found = enrich_clusters(LEADING.assign(expression=np.repeat(["high", "low"], 5)), BACKGROUND, sets)
+    assert dict(zip(found.gene_set, found.expression, strict=True)) == {"up": "high", "down": "low"}
+
+
+@pytest.mark.parametrize(("z", "p_value", "kept"), [(4, 0.001, True), (1, 0.3, False), (-4, 0.001, False)])
+def test_enrichment_is_tested_only_if_held_out_patients_bear_the_clusters_out(z, p_value, kept):
+    tests = pd.DataFrame([{"fold": "cv", "test": "trend", "statistic": z, "p_value": p_value}])
+    (row,) = if_clusters_hold(pd.DataFrame({"p_value": [1e-9], "q_value": [1e-7]}), tests).itertuples()
+    assert (row.q_value < 0.05) == kept == (row.reason is None)

@@ -134,3 +134,15 @@ def test_the_signal_carries_to_unseen_types_on_the_other_endpoint(tmp_path):
     assert (predictions.fold == predictions.cancer_type).all()
     assert headline(built, "leave_type_out").value["dann"] > 0.6
     assert built.read("mortality_types").events.sum() == patients.pfi_event.sum() != patients.os_event.sum()
+
+
+def test_a_program_that_is_low_in_the_best_cluster_is_called_low_everywhere(small_build, planted):
+    genes = small_build.read("cluster_genes").query("cluster == 0 and gene in @planted")
+    assert (genes.expression == genes.gene.map(planted).map({1: "low", -1: "high"})).all()
+    sets = small_build.read("cluster_enrichment").query("cluster == 0 and q_value < 0.05")
+    assert dict(zip(sets.gene_set, sets.expression, strict=True)) == {
+        "simulated_harmful_program": "low",
+        "simulated_protective_program": "high",
+    }
+    calls = small_build.read("prognostic_genes").query("cluster == 0 and gene in @planted")
+    assert set(calls.implies) == {"better survival"}

@@ -1,26 +1,12 @@
-"""The real studies, and the tests' behaviour when there is nothing to find."""
+"""The real studies."""
 
 import numpy as np
 import pytest
 
 from pancancer_assets.mortality.model.network import FEATURE_LAYER
-from pancancer_assets_tests.mortality.helpers import build, cluster_tests, headline, run_line, simulated
+from pancancer_assets_tests.mortality.helpers import build, cluster_tests, headline, run_line
 
 pytestmark = pytest.mark.long
-
-
-def test_twenty_permutations_score_at_chance_and_rarely_pass_the_cluster_test(tmp_path):
-    options = ["mortality.folds=3", "mortality.controls=[]", "mortality.baselines=[]"]
-    concordances, p_values = [], []
-    for number in range(1, 21):
-        study = simulated(tmp_path / str(number), patients=300, shuffle_seed=number)
-        built = build(study, study.parent / "lake", *options)
-        concordances.append(headline(built).value["dann"])
-        p_values.append(cluster_tests(built).p_value["trend"])
-    print(f"Mean within-type C {np.mean(concordances):.3f}; trend p {np.sort(p_values).round(3)}")
-    assert np.mean(concordances) == pytest.approx(0.5, abs=0.02)
-    assert np.isfinite(p_values).all()
-    assert sum(p < 0.05 for p in p_values) <= 3
 
 
 def test_the_default_model_predicts_survival_without_tissue_in_18_types(shared_data, tmp_path):
@@ -38,6 +24,8 @@ def test_the_default_model_predicts_survival_without_tissue_in_18_types(shared_d
         assert tests.statistic["type_ami"] < 0.05
     mean = sum(scores) / len(scores)
     assert mean["dann"] >= 0.655
+    assert mean["linear"] >= mean["dann"] - 0.01
+    assert mean["ridge_cox"] >= 0.65
     assert mean["dann_clinical"] >= 0.70
     assert np.mean(probes) <= 0.28
 

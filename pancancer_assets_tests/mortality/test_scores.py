@@ -1,22 +1,27 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
 from pancancer_assets.evaluation.predictor import Predictor
+from pancancer_assets.methods.networks.training import Hardware
 from pancancer_assets.mortality.clinical import fit_clinical
-from pancancer_assets.mortality.genes.ranking import cox_scores
 from pancancer_assets.mortality.hazards import fit_hazards
+from pancancer_assets.mortality.model.losses import CoxTask
 from pancancer_assets.mortality.outcomes import HORIZONS, Outcome
+from pancancer_assets.mortality.ridge import fit_ridge, fit_taught
 from pancancer_assets.mortality.scores.metrics import (
     calibrate_predictions,
     censoring_weights,
     score_predictions,
 )
 from pancancer_assets.mortality.tissue.probes import effective_rank, probe_layers
-from pancancer_assets_tests.mortality.helpers import toy_cohort, toy_fold
+from pancancer_assets_tests.mortality.helpers import RIGOROUS, toy_cohort, toy_fold
 
 COHORT = toy_cohort(600)
 FOLD = toy_fold(COHORT)
@@ -116,15 +121,50 @@ def test_the_clinical_model_is_a_stratified_cox_model():
     )
 
 
-def test_a_genes_cox_z_is_close_to_lifelines():
-    score, variance = cox_scores(COHORT, np.array([0, 20]), "os")
-    rows = OUTCOME.by_type()["T0"]
-    for place, column in enumerate([0, 20]):
-        frame = PATIENTS[["os_time", "os_event"]].assign(gene=COHORT.expression[:, column]).iloc[rows]
-        expected = CoxPHFitter().fit(frame, "os_time", "os_event").summary.z["gene"]
-        assert score["T0"][place] / variance["T0"][place] ** 0.5 == pytest.approx(
-            expected, rel=0.15, abs=0.15
-        )
+def test_the_calibration_slope_gives_no_credit_for_the_types_death_rates():
+    patients = toy_cohort(3000).patients
+    patients = patients.assign(os_time=patients.os_time / np.where(patients.cancer_type == "T2", 3, 1))
+    table = scores(patients, dann=np.random.default_rng(7).normal(0, 0.3, 3000)).loc["dann", "all"]
+    assert table.value[[f"calibration_slope_{years}y" for years in (1, 3)]].abs().max() < 0.35
+    bins = calibrate_predictions(
+        predictions(patients, dann=np.random.default_rng(7).normal(0, 0.3, 3000)), patients, "os"
+    )
+    assert np.ptp(bins.query("subset == 'all' and years == 1").observed) < 0.15
+
+
+def test_the_gain_over_clinical_data_is_a_paired_difference():
+    table = scores(dann=RISK, clinical=PATIENTS.age.to_numpy() / 30).xs("all", level="subset")
+    gain, rival = table.loc["dann", "gain_over_clinical"], table.loc["clinical", "within_type_c"]
+    assert [gain.value, gain.ci_low, gain.ci_high] == pytest.approx(
+        [-rival.difference, -rival.difference_high, -rival.difference_low]
+    )
+    assert gain.ci_low > 0
+
+
+def test_ridge_cox_is_not_handicapped_by_the_luck_of_one_inner_split():
+    training = FOLD.take(FOLD.training)
+    resplit = replace(training, split=np.roll(training.split, 1))
+    np.testing.assert_array_equal(fit_ridge(training), fit_ridge(resplit))
+    assert fit_ridge(training)[:8].min() > 0.02
+
+
+def test_the_linear_baseline_minimizes_the_networks_own_loss():
+    patients = PATIENTS.assign(pfi_time=PATIENTS.os_time.shift(1) / 2, pfi_event=PATIENTS.os_event.shift(1))
+    fold = toy_fold(replace(COHORT, patients=patients))
+    fold = fold.take(fold.training)
+    task, x = CoxTask(fold, RIGOROUS.training, Hardware(torch.device("cpu"), False)), torch.tensor(fold.x)
+    weights = torch.zeros(40, 2, requires_grad=True)
+    optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss():
+        optimizer.zero_grad()
+        penalty = 40 / fold.outcome.event.sum() * RIGOROUS.lessons.penalty * weights.square().sum()
+        total = task(x @ weights, torch.arange(len(x)))[0] + penalty
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    np.testing.assert_allclose(fit_taught(fold, RIGOROUS.lessons), weights.detach().sum(dim=1), atol=2e-3)
 
 
 def test_probes_find_type_in_a_faint_direction_and_in_the_spread_alone():

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import matplotlib
@@ -140,3 +141,12 @@ def test_an_adjustment_that_changes_nothing_is_not_drawn(adjusted, labels):
     hazards = hazards.assign(value=[1, 1, 2, adjusted], ci_low=[None, None, 1.1, 1.1], ci_high=3.0)
     forest = cluster_survival(curves, hazards, pd.DataFrame({"p_value": [0.5]})).axes[1]
     assert [label.get_text() for label in forest.get_yticklabels()] == ["low", "high", *labels]
+
+
+def test_a_program_that_is_low_in_the_best_cluster_is_drawn_and_listed_as_low(results):
+    words = words_of(render(BY_NAME["cluster_enrichment"], results).svg)
+    assert re.findall(r"harmful.program \(\S+\), (\w+) in cluster 0", words) == ["low"]
+    listed = results.execute(
+        "SELECT goes_with FROM top_pathways WHERE pathway LIKE '%harmful%' AND supported"
+    )
+    assert [side for (side,) in listed.fetchall() if side.endswith(" 0")] == ["low in cluster 0"]

@@ -65,8 +65,9 @@ def test_one_unbeaten_baseline_decides(rival, verdict, words):
 @pytest.mark.parametrize(
     ("slope", "words"), [(0.4, "are too extreme"), (1.01, "not clearly"), (2, "are too cautious")]
 )
-def test_calibration_is_judged_by_its_slope(slope, words):
-    (finding,) = common.calibration(pd.DataFrame([score("dann", "main", slope)]), "Risks", "anchor")
+def test_calibration_is_judged_by_its_slope_at_every_horizon(slope, words):
+    rows = [score("dann", "main", each, metric=f"slope_{years}y") for years, each in [(3, 1), (5, slope)]]
+    (finding,) = common.calibration(pd.DataFrame(rows), "Risks", "type", "anchor")
     assert words in finding.headline
 
 
@@ -132,9 +133,14 @@ def test_response_is_judged_on_left_out_cohorts_and_says_when_the_bdvae_adds_not
 @pytest.mark.parametrize(
     ("ages", "stages", "claims", "lacks"),
     [
-        ([50, 60], ["I", "IV"], ["With age, sex and stage added", "Adjusted for age and stage,"], None),
-        ([50, 60], ["I", "unknown"], ["With age and sex added", "Adjusted for age,"], "stage"),
-        ([None, None], ["unknown"] * 2, ["With sex added", "With no age or stage"], "age and stage"),
+        (
+            [50, 60],
+            ["I", "IV"],
+            ["adds to the prediction from age, sex and stage.", "Adjusted for age and stage,"],
+            None,
+        ),
+        ([50, 60], ["I", "unknown"], ["from age and sex.", "Adjusted for age,"], "stage"),
+        ([None, None], ["unknown"] * 2, ["from sex.", "With no age or stage"], "age and stage"),
     ],
 )
 def test_only_recorded_covariates_are_claimed(ages, stages, claims, lacks):
@@ -143,7 +149,11 @@ def test_only_recorded_covariates_are_claimed(ages, stages, claims, lacks):
     hazard = {"risk_group": "high", "adjusted": True, "hazard_ratio": 2, "ci_low": 1, "ci_high": 4}
     results = results_of(
         mortality_patients={"age": ages, "sex": ["male", "female"], "stage": stages, "reason": None},
-        mortality_scores=[score("dann", "main", 0.65, **of), score("dann_clinical", "variant", 0.7, **of)],
+        mortality_scores=[
+            score("dann", "main", 0.65, **of),
+            score("dann_clinical", "variant", 0.7, **of),
+            score("dann_clinical", "variant", 0.04, **of | {"metric": "gain_over_clinical"}),
+        ],
         mortality_cluster_tests=[held_out | {"test": "trend", "statistic": 1.0, "p_value": 0.3}],
         mortality_cluster_hazards=[held_out | hazard],
         mortality_cluster_summary=[{"fold": "final", "stability": 0.8, "reason": None}],
@@ -151,3 +161,15 @@ def test_only_recorded_covariates_are_claimed(ages, stages, claims, lacks):
     text = " ".join(f"{finding.headline} {finding.detail}" for finding in mortality.findings(results))
     assert all(claim in text for claim in claims)
     assert f"baseline lacks {lacks}." in text if lacks else "baseline lacks" not in text
+
+
+def test_no_removal_of_tissue_is_claimed_when_the_input_had_none():
+    shared = {"probe": "mlp", "accuracy": 0.34, "majority_share": 0.33, "units": 16, "effective_rank": 4}
+    probes = [shared | {"layer": layer, "reason": None} for layer in ("input", "feature_extractor.dropout1")]
+    (finding,) = mortality.findings(results_of(tissue_probes=probes))
+    assert finding.verdict is Verdict.untested
+
+
+def test_a_score_without_an_interval_gets_no_verdict():
+    scores = pd.DataFrame([score("dann", "main", 0.9, np.nan, reason="too few to judge")])
+    assert common.against_chance(scores, "survival", "C", "anchor").verdict is Verdict.untested

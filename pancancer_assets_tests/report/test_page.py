@@ -67,7 +67,8 @@ def test_the_page_opens_whole(report, results, visit):
         """SELECT value FROM mortality_scores
         WHERE role = 'main' AND scheme = 'cv' AND subset = 'all' AND metric = 'within_type_c'"""
     ).fetchall()[0]
-    assert f"{score:.3f}" in page.locator(".finding").first.text_content()
+    assert f"{score:.3f}" in page.locator(".finding").nth(1).text_content()
+    assert "Expression adds" in page.locator(".finding").first.text_content()
     assert not re.search(r"\b(nan|None|undefined|NaN)\b", page.locator("main").inner_text())
     with page.expect_download() as download:
         page.locator("#input_map a[download]").click()

@@ -197,19 +197,35 @@ def test_the_elbow_is_the_planted_rank():
 
 
 @pytest.mark.parametrize(
-    ("name", "category"),
+    ("name", "genes", "category"),
     [
-        ("Cytokine-cytokine receptor interaction", "immune"),
-        ("wes_TAM_M2_M1_neg", "immune"),
-        ("Rap1 signaling pathway", "cancer signalling"),
-        ("HALLMARK_KRAS_SIGNALING_UP", "cancer signalling"),
-        ("Neuroactive ligand-receptor interaction", "neuronal"),
-        ("cAMP signaling pathway", "neuronal"),
-        ("Insulin signaling pathway", "metabolic and other"),
+        ("G2M_CHECKPOINT", "CDK1 CCNB1 PLK1 TOP2A", "cancer signalling"),
+        ("GEP18_Tcell_inflamed", "CD8A CXCL9 CMKLR1 HLA-E", "immune"),
+        ("my third set", "GZMA PRF1", "immune"),
+        ("Viral uptake of glucose", "HK2 LDHA PKM", "metabolic and other"),
     ],
 )
-def test_categories_agree_with_the_paper(name, category):
-    assert category_of(name) == category
+def test_a_pathways_group_follows_its_genes(name, genes, category):
+    assert category_of(name, genes.split()) == category
+
+
+def test_real_pathways_are_in_the_papers_groups(shared_data):
+    lines = [
+        line.split("\t")
+        for name in ("KEGG_2021_Human", "hallmark.v7.0.symbols")
+        for line in (shared_data / f"gene_sets/{name}.gmt").read_text().splitlines()
+    ]
+    found = {name: category_of(name, set(genes) - {""}) for name, _, *genes in lines}
+    expected = {
+        "Cytokine-cytokine receptor interaction": "immune",
+        "Rap1 signaling pathway": "cancer signalling",
+        "HALLMARK_G2M_CHECKPOINT": "cancer signalling",
+        "Neuroactive ligand-receptor interaction": "neuronal",
+        "cAMP signaling pathway": "neuronal",
+        "Insulin signaling pathway": "metabolic and other",
+        "Cardiac muscle contraction": "metabolic and other",
+    }
+    assert {name: found[name] for name in expected} == expected
 
 
 def test_anndata_in_and_out():

@@ -3,17 +3,23 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import special
 
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.vectors import to_matrix
 from pancancer_assets.methods.statistics import auc
+from pancancer_assets.response.features.markers import share_markers
+from pancancer_assets.response.model.classifiers import Classifiers
+from pancancer_assets.response.network.checkpoint import Checkpoint
+from pancancer_assets.response.pathways.attributions import attribute_prediction
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.simulate import write_simulated_study
 from pancancer_assets_tests.conftest import with_quick_settings
-from pancancer_assets_tests.response.chain import built, headline
+from pancancer_assets_tests.response.chain import built, data_of, headline
 
 
 @pytest.fixture(scope="module")
@@ -82,16 +88,63 @@ def test_clusters_are_named_by_training_response_and_describe_every_pathway(smal
     pathways = set(small_build.read("pathway_masks", "final")["pathway"])
     for table in ("pathway_activity", "pathway_contrasts", "gene_attributions", "latent_genes"):
         assert set(small_build.read(table)["pathway"]) == pathways
+    drawn = small_build.read("pathway_contrasts").query("retained")["pathway"]
+    supported = small_build.read("pathway_evidence").query("significant")["pathway"]
+    assert len(drawn) and set(drawn[drawn.str.startswith("wes_")]) <= set(supported)
     tests = small_build.read("response_survival_tests").query("test == 'trend' and in_sample")
+    assert tests["p_value"].isna().all()
     assert (tests["statistic"] > 0).all()
 
 
-def test_activity_rises_with_a_pathways_genes(small_build, truth):
-    name, planted = next(iter(truth["response_pathways"].items()))
+def test_every_pathways_activity_is_the_mean_of_its_genes(small_build):
     inputs = to_matrix(small_build.read("response_inputs", "final")["inputs"])
-    own = small_build.read("response_features", "final")["feature"].isin(planted["genes"])
-    activity = small_build.read("pathway_activity").set_index("pathway").loc[name, "activity"]
-    assert np.corrcoef(activity, inputs[:, own].mean(axis=1))[0, 1] > 0.9
+    activity = small_build.read("pathway_activity").set_index("pathway")["activity"]
+    for mask in small_build.read("pathway_masks", "final").query("modality == 'rna'").itertuples():
+        genes = inputs[:, np.array(mask.positions, int) - 1]
+        assert np.corrcoef(activity[mask.pathway], genes.mean(axis=1))[0, 1] > 0.999
+
+
+def test_the_genes_shares_add_up_to_the_whole_prediction(small_build):
+    data = data_of(small_build, "final")
+    checkpoint = Checkpoint.from_bytes(small_build.read("bdvae_checkpoints", "final")["weights"].iloc[-1])
+    classifiers = Classifiers.from_table(small_build.read("response_classifiers", "final"))
+    for model in ("bdvae_prior", "prior_only"):
+        logits = special.logit(classifiers.on(checkpoint, model).probability(data))
+        if model == "bdvae_prior":
+            shares = attribute_prediction(data, checkpoint, classifiers, model)
+        else:
+            terms = classifiers.shap(model, data.markers, np.empty(0))
+            shares = share_markers(terms, data.features, data.inputs, data.cohorts)
+        assert (logits - shares.sum(axis=1)).std() < 0.02 * logits.std()
+    slopes = pd.Series((shares * np.nan_to_num(data.inputs)).sum(axis=0), data.features["feature"])
+    assert slopes[["CXCL9", "IFNG", "CD8A"]].min() > 0 > slopes[["ACTA2", "TAGLN"]].max()
+
+
+def test_a_genes_test_is_of_its_own_level_against_response(small_build, truth):
+    planted = {
+        gene: each["direction"] for each in truth["response_pathways"].values() for gene in each["genes"]
+    }
+    called = small_build.read("gene_attributions").query(
+        "prioritized and gene in @planted and modality == 'rna'"
+    )
+    assert called["gene"].nunique() > len(planted) / 2
+    assert (np.sign(called["auc"] - 0.5) == called["gene"].map(planted)).all()
+
+
+def test_on_real_cohorts_each_direction_is_that_of_the_plain_difference(shared_data, tmp_path):
+    build = Build(load_study(shared_data.parent / "studies/ici7.yaml"), tmp_path, CATALOGUE)
+    pathways, masks = build.read("pathway_evidence").head(40), build.read("pathway_masks", "final")
+    data = data_of(build, "final")
+    values = pd.DataFrame(data.inputs).fillna(0)
+    excess = data.labels - pd.Series(data.labels).groupby(data.cohorts).transform("mean")
+    for row in (
+        pathways.query("modality == 'rna' and abs(direction) > 0.05").merge(masks, on="pathway").itertuples()
+    ):
+        assert np.sign(excess @ values[np.array(row.positions, int) - 1].mean(axis=1)) == np.sign(
+            row.direction
+        )
+    mutated = build.read("pathway_evidence").query("modality == 'wes'")
+    assert mutated["auc"].median() > 0.54 and abs(mutated["z"].median()) < 0.5  # Burden, and nothing more.
 
 
 def test_shuffled_labels_fall_to_chance(tmp_path):
@@ -108,6 +161,7 @@ def test_shuffled_labels_fall_to_chance(tmp_path):
             0.5, abs=0.08
         )
     assert not build.read("pathway_evidence")["significant"].any()
+    assert not build.read("gene_attributions")["prioritized"].any()
 
 
 def test_one_cohort_without_gene_sets_or_mutations(tmp_path):
@@ -117,7 +171,7 @@ def test_one_cohort_without_gene_sets_or_mutations(tmp_path):
     )
     assert set(build.read("response_scores")["scheme"]) == {"cv"}
     assert set(build.read("response_shrinkage")["inner_scheme"]) == {"cv"}
-    assert "residual" in set(build.read("pathway_evidence")["pathway"])
+    assert "residual" in set(build.read("pathway_activity")["pathway"])
     assert 0 < headline(build).loc["bdvae_prior", "value"] < 1
 
 

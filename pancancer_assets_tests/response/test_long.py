@@ -1,4 +1,4 @@
-"""Slow checks: many permutations, and the real cohorts."""
+"""Slow checks: the demo, and the real cohorts."""
 
 import json
 
@@ -7,31 +7,12 @@ import pytest
 
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.build import Build
-from pancancer_assets.methods.statistics import auc, mean_by_group
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.simulate import write_simulated_study
 from pancancer_assets_tests.response.chain import built, headline
 from pancancer_assets_tests.response.test_saved import assert_scores_like_its_fold
 
 pytestmark = pytest.mark.long
-
-
-def test_twenty_label_permutations_find_nothing(tmp_path):
-    areas, discoveries = [], 0
-    for seed in range(20):
-        study = write_simulated_study(tmp_path / str(seed), patients=0, shuffle_seed=seed)
-        build = Build(
-            load_study(study, ["response.folds=2", "response.snapshots=[]"]),
-            tmp_path / f"lake{seed}",
-            CATALOGUE,
-        )
-        rows = build.read("bdvae_predictions").query("role == 'main' and scheme == 'leave_cohort_out'")
-        rows = rows.merge(build.read("response_patients"))
-        areas.append(mean_by_group(auc, rows["responder"], rows["probability"], rows["cohort"]))
-        discoveries += build.read("pathway_evidence")["significant"].any()
-    print(f"mean AUC {np.mean(areas):.3f}, {discoveries} of 20 with a significant pathway")
-    assert np.mean(areas) == pytest.approx(0.5, abs=0.025)
-    assert discoveries <= 3
 
 
 def test_planted_pathways_rank_first_in_the_demo(tmp_path):

@@ -9,14 +9,16 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import adjusted_rand_score, average_precision_score, brier_score_loss, roc_auc_score
 
+from pancancer_assets.response.association import against_response
 from pancancer_assets.response.clusters.linkage import assign, link, unit_profiles
+from pancancer_assets.response.clusters.names import name_clusters
 from pancancer_assets.response.clusters.survival import cluster_survival, discordant, endpoints
-from pancancer_assets.response.fold import FoldLatents, ResponseSplit
+from pancancer_assets.response.fold import FoldData, ResponseSplit
 from pancancer_assets.response.latents.associations import enrichment
 from pancancer_assets.response.latents.separation import separation
 from pancancer_assets.response.model.boosting import Trees
 from pancancer_assets.response.model.markers_with_latents import fit_corrected, fit_markers, inner_splits
-from pancancer_assets.response.pathways.evidence import FoldSpace, weigh_pathways
+from pancancer_assets.response.pathways.evidence import weigh_features
 from pancancer_assets.study.response import Boosting, Clusters
 from pancancer_assets_tests.response.chain import headline
 
@@ -65,22 +67,36 @@ def test_tree_shap_sums_to_the_log_odds():
     assert np.ptp(special.logit(trees.probability(values)) - trees.shap(values).sum(axis=1)) < 1e-9
 
 
-def test_pathway_p_values_are_uniform_when_only_cohorts_differ():
+def test_p_values_are_uniform_when_only_cohorts_and_burden_matter():
     rng = np.random.default_rng(0)
-    rich = np.isin(COHORTS, ["a", "b"])
-    labels, latents = (
-        rng.random(300) < np.where(rich, 0.6, 0.2),
-        rng.standard_normal((300, 1200)) + rich[:, None],
-    )
-    latents[:, 1] -= 0.9 * labels
-    masks = pd.DataFrame({"pathway": range(400), "modality": "rna", "category": "immune", "n_latents": 3})
-    folds = [
-        FoldSpace(FoldLatents(**vars(patients_with(labels, name)), values=latents), masks) for name in "abcd"
+    rich, burden = np.isin(COHORTS, ["a", "b"]), rng.standard_normal(300)
+    labels = rng.random(300) < special.expit(1.5 * rich + 1.2 * burden - 2)
+    values = (rng.standard_normal((300, 400)) + 1.5 * burden[:, None] + rich[:, None]) * np.exp(burden / 2)[
+        :, None
     ]
-    table = weigh_pathways(folds, 400, 0)
-    assert list(table.loc[table["significant"], "pathway"]) == [0] and table["auc"][0] > 0.68
-    assert stats.kstest(table["p_value"][1:], "uniform").pvalue > 0.01
+    values[:, 0] = rng.standard_normal(300) - 1.2 * labels
+    plain = against_response(values, labels * 1.0, COHORTS, 400, 0)
+    assert (plain["fdr"] < 0.05).mean() > 0.9
+    table = against_response(values, labels * 1.0, COHORTS, 400, 0, burden[:, None])
+    assert list(table.index[table["p_adjusted"] < 0.05]) == [0] and table["z"][0] < -4
     assert (table["p_value"][1:] < 0.05).mean() < 0.08
+    each = [roc_auc_score(labels[name == COHORTS], values[name == COHORTS, 0]) for name in "abcd"]
+    assert table["auc"][0] == pytest.approx(np.mean(each))
+
+
+def test_rarely_mutated_genes_are_rarely_called():
+    called = []
+    for rng in np.random.default_rng(0).spawn(60):
+        values, labels = rng.random((300, 500)) < 0.015, rng.random(300) < 0.15
+        called.append(
+            (against_response(values.astype(float), labels * 1.0, COHORTS, 200, 0)["fdr"] < 0.05).any()
+        )
+    assert sum(called) <= 6
+
+
+def test_clusters_that_respond_alike_are_not_named_for_response():
+    assert list(name_clusters(pd.Series([1.0, 1.0]))) == ["C3-Mixed", "C4-Mixed"]
+    assert name_clusters(pd.Series([0.6, 0.1])).to_dict() == {1: "C1-NR", 0: "C2-R"}
 
 
 def test_enrichment_agrees_with_the_hypergeometric_tail():
@@ -157,12 +173,11 @@ def test_scores_match_scikit_learn(small_build):
         for _, part in rows.groupby("cohort")
     ]
     expected = {"auc": sum(area * size for area, size in within) / len(rows)}
-    for name, metric in {
-        "pooled_auc": roc_auc_score,
-        "auprc": average_precision_score,
-        "brier": brier_score_loss,
-    }.items():
-        expected[name] = metric(rows["responder"], rows["probability"])
+    logits = special.logit(rows["probability"])
+    centred = logits - logits.groupby(rows["fold"]).transform("mean")
+    expected["pooled_auc"] = roc_auc_score(rows["responder"], centred)
+    expected["auprc"] = average_precision_score(rows["responder"], centred)
+    expected["brier"] = brier_score_loss(rows["responder"], rows["probability"])
     assert {
         name: headline(small_build, name).loc["bdvae_prior", "value"] for name in expected
     } == pytest.approx(expected)
@@ -171,3 +186,14 @@ def test_scores_match_scikit_learn(small_build):
     curve = small_build.read("response_curves").query("role == 'main' and subset == 'all' and curve == 'roc'")
     curve = curve[curve["scheme"] == "leave_cohort_out"]
     assert np.trapezoid(curve["y"], curve["x"]) == pytest.approx(expected["pooled_auc"], abs=0.01)
+
+
+def test_a_tissues_gene_does_not_go_with_response_in_a_cohort_of_two_types():
+    rng = np.random.default_rng(0)
+    skin = np.arange(300) % 2
+    labels = rng.random(300) < 0.15 + 0.5 * skin
+    patients = pd.DataFrame({"cohort": "a", "cancer_type": skin, "responder": labels})
+    features = pd.DataFrame({"feature": ["tissue", "true"], "gene": None, "modality": "rna"})
+    inputs = rng.standard_normal((300, 2)) + np.column_stack([3 * skin, labels])
+    data = FoldData(patients, np.full(300, "train"), features, inputs, inputs)
+    assert (weigh_features(data, 200, 0)["fdr"] < 0.05).tolist() == [False, True]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pancancer_assets.evaluation.predictor import Fitted, predictor
+from pancancer_assets.study.mortality import Lessons
 
 if TYPE_CHECKING:
     from pancancer_assets.mortality.fold import Fold
@@ -42,4 +43,14 @@ def residualized(training: "Fold") -> Fitted:
     from pancancer_assets.mortality.ridge import fit_ridge
 
     coefficients = fit_ridge(training)
+    return RiskModel.of(training, lambda data: (data.x @ coefficients).astype(float))
+
+
+@predictor("baseline", "linear model with the network's targets")
+def linear(training: "Fold", lessons: Lessons) -> Fitted:
+    """All that the network is taught, with the same penalty, and no hidden layer or adversary."""
+    from pancancer_assets.mortality.hazards import RiskModel
+    from pancancer_assets.mortality.ridge import fit_taught
+
+    coefficients = fit_taught(training, lessons)
     return RiskModel.of(training, lambda data: (data.x @ coefficients).astype(float))

@@ -14,8 +14,10 @@ from pancancer_assets.lake.declare import (
     FOLD,
     GENE,
     PATIENT_ID,
+    REASON,
     SPLIT,
     Table,
+    flag,
     integer,
     number,
     text,
@@ -129,20 +131,24 @@ def attribution_manifolds(
 
 SURVIVAL_GENES = Table(
     "survival_genes",
-    "Pan-cancer survival genes, ranked by the size of their mean effect on the networks' risk. It is a "
-    "ranking from training patients, not a test.",
+    "Every gene, ranked by its own association with survival beyond age, sex and stage: a Cox score test on "
+    "all patients, stratified by cohort and cancer type. No model chooses the genes.",
     [GENE],
     [
-        integer("rank", "1 for the strongest."),
-        text("direction", "`unfavourable` if more expression raises the risk, else `favourable`."),
-        number("effect", "Change in risk for one standard deviation more expression, averaged over folds."),
-        number("importance", "Mean absolute Integrated Gradients attribution, averaged over folds."),
+        integer("rank", "1 for the largest absolute `cox_z`."),
+        text("direction", "`unfavourable` if more expression raises the hazard, else `favourable`."),
+        number("effect", "The adjusted log hazard ratio for one standard deviation, by one Newton step."),
+        number("cox_z", "The adjusted score statistic. Positive is unfavourable."),
+        number("p_value", "Two-sided."),
+        number("fdr", "Benjamini-Hochberg, over all genes."),
+        flag("significant", "FDR under 0.05."),
+        integer("types", "Cancer types in which its association with the outcome can be computed."),
+        integer("types_agreeing", "Those in which it has the same sign. Chance alone gives over half."),
+        number("importance", "The networks' mean absolute Integrated Gradients, clinical part included."),
         integer("folds", "Cross-validation folds in the study."),
-        integer("folds_agreeing", "Folds whose network gives the gene this direction."),
-        integer("folds_in_top", "Folds that rank it in their first 100."),
-        integer("types", "Cancer types in which its own association with the outcome can be computed."),
-        integer("types_agreeing", "Those in which that association has this direction."),
-        number("cox_z", "The gene's own type-stratified Cox score statistic, on all patients."),
+        integer("folds_agreeing", "Folds whose network gives it the same sign. Folds share most patients."),
+        integer("folds_in_top", "Folds whose network ranks it in its first 100."),
+        REASON,
     ],
     summary="SELECT * FROM survival_genes ORDER BY rank LIMIT 20",
 )
@@ -151,7 +157,7 @@ SURVIVAL_GENE_TYPES = Table(
     "survival_gene_types",
     "The leading survival genes' own association with the outcome in each cancer type.",
     [GENE, CANCER_TYPE],
-    [number("cox_z", "Cox score statistic. Positive is unfavourable. NULL without events or variation.")],
+    [number("cox_z", "Adjusted score statistic. Positive is unfavourable. NULL without events.")],
     summary="SELECT cancer_type, avg(abs(cox_z)) AS mean_abs_z FROM survival_gene_types GROUP BY ALL "
     "ORDER BY 2 DESC",
 )
@@ -161,12 +167,16 @@ SURVIVAL_GENE_TYPES = Table(
 def survival_genes(
     input_genes: pd.DataFrame, cohort: MortalityCohort, endpoint: Endpoint
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Rank the genes that go with survival across cancer types."""
+    """Rank the genes that go with survival across cancer types, beyond age, sex and stage."""
     from pancancer_assets.mortality.genes.ranking import rank_genes
 
     return rank_genes(input_genes, cohort, endpoint)
 
 
 MORTALITY_TOP_GENES = TOP_GENES.of(
-    "mortality", "SELECT *, 'rna' AS modality FROM survival_genes ORDER BY rank LIMIT 100"
+    "mortality",
+    """
+        SELECT rank, gene, 'rna' AS modality, direction, significant AS supported, fdr AS p_adjusted,
+            abs(cox_z) AS importance, folds_agreeing, reason
+        FROM survival_genes ORDER BY rank LIMIT 100""",
 )

@@ -16,7 +16,8 @@ from pancancer_assets.report.charts.style import (
     sheet,
 )
 from pancancer_assets.report.charts.violins import add_expression_scale, draw_violins
-from pancancer_assets.report.colours import FIXED, palette
+from pancancer_assets.report.colours import FIXED, PALE, palette
+from pancancer_assets.report.wording import p_value, reason_in
 
 DIRECTIONS = palette(["favourable", "unfavourable"])
 
@@ -34,20 +35,20 @@ def attributions(points: pd.DataFrame, values: pd.DataFrame) -> Figure:
 
 
 def survival_genes(genes: pd.DataFrame, by_type: pd.DataFrame) -> Figure:
-    if genes.empty or by_type.empty:
-        return explained("No gene has an effect on the risk.")
+    if genes.fdr.isna().all():
+        return explained(reason_in(genes, "No patient had the event."))
     figure, (bars, grid) = panels(2, 2, 1.7 + 0.19 * len(genes), width_ratios=(2, 3))
-    names = [f"{label(row.gene, 20)} ({row.folds_agreeing}/{row.folds})" for row in genes.itertuples()]
-    draw_bars(bars, names, genes.effect, genes.direction.map(FIXED).tolist())
-    bars.set(title="Effect on risk (in-sample)", xlabel="Per standard deviation of expression")
+    shades = genes.direction.map(FIXED).where(genes.significant.fillna(False)).fillna(PALE)
+    draw_bars(bars, [label(gene, 20) for gene in genes.gene], genes.effect, shades.tolist())
+    bars.set(title="Adjusted log hazard ratio", xlabel="Per standard deviation of expression")
     table = by_type.pivot(index="gene", columns="cancer_type", values="cox_z").reindex(genes.gene)
     limit = max(4.0, by_type.cox_z.abs().quantile(0.95))
     image = grid.imshow(table.to_numpy(float), cmap=SCORE_COLOURS, vmin=-limit, vmax=limit, aspect="auto")
     name_columns(grid, [label(name, 20) for name in table.columns], 55)
-    grid.set_yticks(range(len(genes)), [f"{row.types_agreeing}/{row.types}" for row in genes.itertuples()])
-    grid.set(title="The gene alone, in each type", ylim=bars.get_ylim())
+    grid.set_yticks(range(len(genes)), [p_value(fdr, "FDR") for fdr in genes.fdr])
+    grid.set(title="In each type", ylim=bars.get_ylim())
     grid.tick_params(length=0)
     grid.spines[:].set_visible(False)
     figure.colorbar(image, label="Cox z (dark grey: not computed)", shrink=0.5, extend="both", pad=0.02)
-    key_below(figure, DIRECTIONS)
+    key_below(figure, DIRECTIONS | {"not shown to go either way": PALE})
     return figure

@@ -31,13 +31,13 @@ FIGURES = [
     FigureSpec(
         "survival_genes",
         "Pan-cancer survival genes",
-        "Left: the 30 genes with the largest mean effect on the networks' risk, with the number of folds "
-        "that agree on the direction. Right: each gene's own Cox statistic in each cancer type, with the "
-        "number of types that agree. This is a ranking from training patients (in-sample), not a test.",
+        "Left: the 30 genes with the most evidence on survival beyond age, sex and stage, within cancer "
+        "type. Each is tested alone, on all patients, so neighbours in the list may tell one story. Right: "
+        "the same test in each cancer type.",
         "survival_genes",
         {
             "genes": """
-                SELECT gene, direction, effect, folds, folds_agreeing, types, types_agreeing
+                SELECT gene, direction, effect, fdr, significant, reason
                 FROM survival_genes WHERE rank <= 30 ORDER BY rank""",
             "by_type": """
                 SELECT gene, cancer_type, cox_z FROM survival_gene_types

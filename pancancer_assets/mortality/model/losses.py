@@ -74,7 +74,7 @@ class CoxTask:
     def __init__(self, fold: Fold, settings: Training, hardware: Hardware) -> None:
         self.settings = settings
         self.parts = 2 if settings.clinical_weight else 1
-        other = Outcome.of(fold.patients, "pfi" if fold.endpoint == "os" else "os")
+        other = fold.other_outcome
         self.has_other = bool(settings.other_endpoint_weight and other.event[fold.training].any())
 
         def prepared(outcome: Outcome) -> tuple[CoxLoss, torch.Tensor]:

@@ -1,6 +1,6 @@
 """The baselines' predictions, and every model's held-out scores."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import pandas as pd
 
@@ -34,12 +34,10 @@ from pancancer_assets.mortality.parameters import (
     predictions_table,
 )
 from pancancer_assets.mortality.predictors import BASELINES, baselines_of, predictors_of
-
-if TYPE_CHECKING:
-    pass
-
+from pancancer_assets.study import mortality as settings
 
 Baselines = Annotated[list[Predictor], Setting(baselines_of)]
+Lessons = Annotated[settings.Lessons, Setting("mortality.recipe.lessons")]
 _FITS = [each.fit for each in BASELINES]
 
 MORTALITY_TYPES = Table(
@@ -71,14 +69,18 @@ MORTALITY_BASELINE_PREDICTIONS = predictions_table(
 
 @step(MORTALITY_BASELINE_PREDICTIONS, group=EVALUATION, over=TESTED_FOLDS, when=baselines_of, uses=_FITS)
 def mortality_baseline_predictions(
-    cohort: MortalityCohort, mortality_folds: pd.DataFrame, endpoint: Endpoint, baselines: Baselines
+    cohort: MortalityCohort,
+    mortality_folds: pd.DataFrame,
+    endpoint: Endpoint,
+    baselines: Baselines,
+    lessons: Lessons,
 ) -> pd.DataFrame:
     """Fit each baseline on the training patients, and predict the held-out ones."""
     from pancancer_assets.mortality.fold import Fold
     from pancancer_assets.study.mortality import Inputs
 
     data = Fold.fitted(cohort, mortality_folds["split"].to_numpy(object), Inputs(), endpoint)
-    return predict_held_out(baselines, data).assign(scheme=mortality_folds["scheme"].iloc[0])
+    return predict_held_out(baselines, data, lessons=lessons).assign(scheme=mortality_folds["scheme"].iloc[0])
 
 
 LEAVE_TYPE_OUT_PREDICTIONS = predictions_table(
@@ -148,8 +150,8 @@ MORTALITY_SCORES = Table(
         text(
             "metric",
             "`within_type_c` (the headline), and `auc_` and `brier_` at `1y`, `3y` and `5y`. For `all`, also "
-            "`calibration_slope_` at those, `same_fold_c`, `pooled_c`, `vital_status_auc` and "
-            "`vital_status_accuracy`.",
+            "`calibration_slope_` at those (within type), `gain_over_clinical` (in within-type C), "
+            "`same_fold_c`, `pooled_c`, `vital_status_auc` and `vital_status_accuracy`.",
         ),
     ],
     [
@@ -165,7 +167,7 @@ MORTALITY_SCORES = Table(
 
 MORTALITY_CALIBRATION = Table(
     "mortality_calibration",
-    "Predicted against observed survival of held-out patients, in groups of similar predictions.",
+    "Predicted against observed survival of held-out patients, grouped by their rank within type.",
     [
         MODEL,
         SCHEME,

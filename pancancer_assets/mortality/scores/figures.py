@@ -41,7 +41,7 @@ FIGURES = [
     FigureSpec(
         "mortality_calibration",
         "Predicted against observed survival",
-        "Held-out patients in groups of similar predicted survival under the main model, against each "
+        "Held-out patients, grouped by the rank of their predicted survival within their type, against each "
         "group's Kaplan-Meier estimate and its 95% interval. A calibrated model lies on the diagonal.",
         "calibration",
         {

@@ -49,7 +49,8 @@ def leave_types_out(
         loss = recipe.training.loss
         found = [predict_held_out(network_predictors(loss), fold, network=network, choice=choice, loss=loss)]
         if baselines:
-            found.append(predict_held_out(baselines, _with_new_type(cohort, split, Inputs(), endpoint)))
+            centred = _with_new_type(cohort, split, Inputs(), endpoint)
+            found.append(predict_held_out(baselines, centred, lessons=recipe.lessons))
         frames += [frame.assign(fold=name, scheme="leave_type_out") for frame in found]
     return pd.concat(frames, ignore_index=True)
 

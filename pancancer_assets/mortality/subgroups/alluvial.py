@@ -10,7 +10,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from pancancer_assets.report.charts.style import label
-from pancancer_assets.report.colours import FIXED, INK
+from pancancer_assets.report.colours import INK
 
 LABEL_INCHES = 0.115
 _CODES = [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO, *[Path.CURVE4] * 3, Path.CLOSEPOLY]
@@ -28,7 +28,7 @@ def alluvial_inches(rows: pd.DataFrame, columns: list[str]) -> float:
 
 
 def draw_alluvial(ax: Axes, rows: pd.DataFrame, columns: list[str]) -> None:
-    """Nodes are in order of appearance, the last column's by name. `direction` colours the ribbons."""
+    """Nodes are in order of appearance, the last column's by name. `colour` is each ribbon's."""
     height, thickness = alluvial_inches(rows, columns), ribbon_inches(rows)
     tops = []
     for place, column in enumerate(columns):
@@ -46,7 +46,7 @@ def draw_alluvial(ax: Axes, rows: pd.DataFrame, columns: list[str]) -> None:
     for place, (left, right) in enumerate(pairwise(tops)):
         span = (place + _NODE_HALF_WIDTHS[place], place + 1 - _NODE_HALF_WIDTHS[place + 1])
         ribbons = [_ribbon(*span, start, end, thickness) for start, end in zip(left, right, strict=True)]
-        shades = rows.direction.map(FIXED).tolist()
+        shades = rows.colour.tolist()
         ax.add_collection(PatchCollection(ribbons, facecolors=shades, linewidths=0, alpha=0.5))
     ax.set(xlim=(-0.03, 2.03), ylim=(height, 0))
     ax.set_axis_off()

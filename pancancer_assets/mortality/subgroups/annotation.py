@@ -1,4 +1,7 @@
-"""What is known of the clusters' leading genes. The background is the genes that could have led."""
+"""What is known of the genes that are high in each cluster, and of those that are low.
+
+The background is the genes that could have led.
+"""
 
 import gseapy
 import numpy as np
@@ -6,8 +9,22 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from pancancer_assets.methods.statistics import bh
+from pancancer_assets.mortality.subgroups.survival import ALL_FOLDS
 
 _DIRECTIONS = {"favorable": "favourable", "unfavorable": "unfavourable"}
+_SIDE = ["cluster", "expression"]
+_UNSUPPORTED = "the clusters are not shown to differ in held-out survival, so their genes are not tested"
+
+
+def if_clusters_hold(table: pd.DataFrame, cluster_tests: pd.DataFrame) -> pd.DataFrame:
+    """Keep the p-values only where held-out patients bear the clusters out.
+
+    Any cut through co-expressed genes is enriched for something, even one made from shuffled outcomes.
+    """
+    trend = cluster_tests[(cluster_tests["fold"] == ALL_FOLDS) & (cluster_tests["test"] == "trend")]
+    if ((trend["p_value"] < 0.05) & (trend["statistic"] > 0)).any():
+        return table.assign(reason=None)
+    return table.assign(p_value=np.nan, q_value=np.nan, reason=_UNSUPPORTED)
 
 
 def enrich_clusters(leading: pd.DataFrame, background: pd.Series, gene_sets: pd.DataFrame) -> pd.DataFrame:
@@ -17,29 +34,32 @@ def enrich_clusters(leading: pd.DataFrame, background: pd.Series, gene_sets: pd.
     genes = {code: gene for gene, code in codes.items()}
     measured = gene_sets[gene_sets["gene"].isin(codes)].groupby(["source", "gene_set"])["gene"].agg(list)
     library = {str(number): [codes[gene] for gene in members] for number, members in enumerate(measured)}
-    in_a_set, frames = set(gene_sets["gene"]), []
-    for cluster, rows in leading.groupby("cluster"):
+    in_a_set, sides, frames = set(gene_sets["gene"]), leading.groupby(_SIDE), []
+    for (cluster, expression), rows in sides:
         if in_a_set.isdisjoint(rows["gene"]):
             continue
         found = gseapy.enrich(
             rows["gene"].map(codes).tolist(), library, background=list(genes), no_plot=True
         ).results
         counts = found["Overlap"].str.split("/", expand=True).astype(int)
-        p_values = found["P-value"].to_numpy()
         frames.append(
             measured.index[found["Term"].astype(int)]
             .to_frame(index=False)
             .assign(
                 cluster=cluster,
+                expression=expression,
                 overlap=counts[0].to_numpy(),
                 set_size=counts[1].to_numpy(),
                 odds_ratio=found["Odds Ratio"].to_numpy(),
-                p_value=p_values,
-                q_value=bh(np.append(p_values, np.ones(len(library) - len(found))))[: len(found)],
+                p_value=found["P-value"].to_numpy(),
                 genes=[";".join(sorted(genes[code] for code in hits.split(";"))) for hits in found["Genes"]],
             )
         )
-    return pd.concat(frames).sort_values(["cluster", "p_value"], kind="stable") if frames else pd.DataFrame()
+    if not frames:
+        return pd.DataFrame()
+    table = pd.concat(frames).sort_values(["cluster", "p_value"], kind="stable")
+    unlisted = np.ones(len(library) * sides.ngroups - len(table))
+    return table.assign(q_value=bh(np.append(table["p_value"], unlisted))[: len(table)])
 
 
 def look_up_prognosis(
@@ -53,14 +73,20 @@ def look_up_prognosis(
     prognostic = {"any": set(called["gene"])}
     prognostic |= {name: set(called["gene"][called["direction"] == name]) for name in _DIRECTIONS.values()}
     rows = []
-    for cluster, genes in leading.groupby("cluster")["gene"]:
+    for side, genes in leading.groupby(_SIDE)["gene"]:
         for direction, known in prognostic.items():
             hits = len(known.intersection(genes))
             p_value = hypergeom.sf(hits - 1, len(background), len(known), len(genes))
-            rows.append((cluster, direction, len(genes), hits, len(known) / len(background), p_value))
+            rows.append((*side, direction, len(genes), hits, len(known) / len(background), p_value))
     tests = pd.DataFrame(
-        rows, columns=["cluster", "direction", "genes", "prognostic", "background_rate", "p_value"]
+        rows, columns=[*_SIDE, "direction", "genes", "prognostic", "background_rate", "p_value"]
     )
-    return leading[["cluster", "gene", "rank"]].merge(called, on="gene"), tests.assign(
-        q_value=bh(tests["p_value"])
-    )
+    ribbons = leading[[*_SIDE, "gene", "rank"]].merge(called, on="gene")
+    return _with_meaning(ribbons), _with_meaning(tests.assign(q_value=bh(tests["p_value"])))
+
+
+def _with_meaning(table: pd.DataFrame) -> pd.DataFrame:
+    """The Atlas's call is for high expression, so a low level of an unfavourable gene is good news."""
+    better = (table["direction"] == "favourable") == (table["expression"] == "high")
+    implies = better.map({True: "better survival", False: "worse survival"})
+    return table.assign(implies=implies.where(table["direction"] != "any"))

@@ -32,7 +32,7 @@ CLUSTERS = "mortality_clusters"
 Leading = Annotated[int, Setting("mortality.leading_genes")]
 
 _CLUSTER = integer("cluster", "Counted from 0, in order of rising training risk. Folds have their own.")
-_SAMPLE = text("sample", "`held_out`, or `training` (in-sample, so not evidence).")
+_SAMPLE = text("sample", "`held_out`, or `training` (in-sample, so with no p-value or interval).")
 _FOLD_OR_CV = text("fold", "A fold, or `cv` for the held-out patients of all cross-validation folds.")
 _GROUP = text(
     "risk_group",
@@ -40,7 +40,9 @@ _GROUP = text(
     "`middle` or `high`, by the third of the training risk order that a patient's cluster lies in.",
 )
 _P_VALUE = number("p_value", "Two-sided p-value.")
-_Q_VALUE = number("q_value", "The p-value after Benjamini-Hochberg correction.")
+_Q_VALUE = number("q_value", "The p-value after Benjamini-Hochberg correction, over the whole table.")
+_LEVEL = text("expression", "`high` or `low` in the cluster, against the other patients.")
+_IMPLIES = text("implies", "`better survival` or `worse survival`: the Atlas's call, at the cluster's level.")
 
 MORTALITY_CLUSTERS = Table(
     "mortality_clusters",
@@ -107,7 +109,7 @@ MORTALITY_CLUSTER_TYPES = Table(
 
 MORTALITY_CLUSTER_CURVES = Table(
     "mortality_cluster_curves",
-    "Kaplan-Meier curves of the clusters.",
+    "Kaplan-Meier curves of the clusters, standardized to the same mix of cancer types.",
     [_FOLD_OR_CV, _SAMPLE, _GROUP, number("time", "Days.")],
     [
         number("survival", "The share without the event just after this time."),
@@ -195,15 +197,17 @@ CLUSTER_CLASSIFIER_SCORES = Table(
 
 CLUSTER_GENES = Table(
     "cluster_genes",
-    "The genes that mark each cluster, by the cluster classifier's SHAP values.",
+    "The genes that mark each cluster, by the cluster classifier's SHAP values. Each is at least 0.2 "
+    "standard deviations higher or lower there.",
     [FOLD, _CLUSTER, GENE],
     [
         integer("rank", "1 for the cluster's most important gene."),
+        _LEVEL,
         number("importance", "Mean absolute SHAP value for this cluster."),
         number("mean_difference", "Scaled expression in the cluster minus that in other patients."),
     ],
-    summary="SELECT cluster, string_agg(gene, ', ' ORDER BY rank) AS genes FROM cluster_genes "
-    "WHERE rank <= 8 GROUP BY ALL ORDER BY 1",
+    summary="SELECT cluster, expression, string_agg(gene, ', ' ORDER BY rank) AS genes FROM cluster_genes "
+    "WHERE rank <= 8 GROUP BY ALL ORDER BY 1, 2",
 )
 
 CLUSTER_GENE_VALUES = Table(
@@ -241,8 +245,9 @@ def cluster_genes(
 
 CLUSTER_ENRICHMENT = Table(
     "cluster_enrichment",
-    "Gene sets among each cluster's leading genes, against the genes that the network reads.",
-    [FOLD, _CLUSTER, text("source", "The gene-set file."), text("gene_set", "The set's name.")],
+    "Gene sets among each cluster's high genes, and among its low ones, against the genes that the network "
+    "reads. There are p-values only if the clusters differ in held-out survival.",
+    [FOLD, _CLUSTER, _LEVEL, text("source", "The gene-set file."), text("gene_set", "The set's name.")],
     [
         integer("overlap", "Leading genes in the set."),
         integer("set_size", "Background genes in the set."),
@@ -250,20 +255,27 @@ CLUSTER_ENRICHMENT = Table(
         number("p_value", "One-sided hypergeometric p-value."),
         _Q_VALUE,
         text("genes", "The overlap, separated by semicolons."),
+        REASON,
     ],
-    summary="SELECT cluster, gene_set, overlap, q_value FROM cluster_enrichment ORDER BY p_value LIMIT 15",
+    summary="SELECT cluster, expression, gene_set, overlap, q_value FROM cluster_enrichment "
+    "ORDER BY p_value, overlap DESC LIMIT 15",
 )
 
 
 @step(CLUSTER_ENRICHMENT, group=CLUSTERS, over=FINAL, when=lambda study: line(study).gene_sets)
 def cluster_enrichment(
-    cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, mortality_gene_sets: pd.DataFrame, leading: Leading
+    cluster_genes: pd.DataFrame,
+    dann_genes: pd.DataFrame,
+    mortality_gene_sets: pd.DataFrame,
+    mortality_cluster_tests: pd.DataFrame,
+    leading: Leading,
 ) -> pd.DataFrame:
     """Test the gene sets among each cluster's leading genes."""
-    from pancancer_assets.mortality.subgroups.annotation import enrich_clusters
+    from pancancer_assets.mortality.subgroups.annotation import enrich_clusters, if_clusters_hold
 
-    return enrich_clusters(
-        cluster_genes[cluster_genes["rank"] <= leading], dann_genes["gene"], mortality_gene_sets
+    genes = cluster_genes[cluster_genes["rank"] <= leading]
+    return if_clusters_hold(
+        enrich_clusters(genes, dann_genes["gene"], mortality_gene_sets), mortality_cluster_tests
     )
 
 
@@ -274,43 +286,53 @@ PROGNOSTIC_GENES = Table(
     [FOLD, _CLUSTER, GENE, text("cancer", "The cancer in which the Atlas calls the gene prognostic.")],
     [
         integer("rank", "The gene's rank in `cluster_genes`."),
-        text("direction", "`favourable` or `unfavourable`."),
+        _LEVEL,
+        text("direction", "The Atlas's call for high expression: `favourable` or `unfavourable`."),
+        _IMPLIES,
     ],
-    summary="SELECT cluster, direction, count(*) AS calls FROM prognostic_genes GROUP BY ALL ORDER BY ALL",
+    summary="SELECT cluster, implies, count(*) AS calls FROM prognostic_genes GROUP BY ALL ORDER BY ALL",
 )
 
 PROGNOSTIC_ENRICHMENT = Table(
     "prognostic_enrichment",
-    "Whether a cluster's leading genes are prognostic in the Atlas more often than the measured genes.",
-    [FOLD, _CLUSTER, text("direction", "`any`, `favourable` or `unfavourable`.")],
+    "Whether a cluster's high genes, or its low ones, are prognostic in the Atlas more often than the "
+    "measured genes. There are p-values only if the clusters differ in held-out survival.",
+    [FOLD, _CLUSTER, _LEVEL, text("direction", "The Atlas's call: `any`, `favourable` or `unfavourable`.")],
     [
-        integer("genes", "The cluster's leading genes."),
+        _IMPLIES,
+        integer("genes", "The cluster's leading genes at this level."),
         integer("prognostic", "Those with such a call in at least one cancer."),
         number("background_rate", "The share of measured genes with such a call."),
         number("p_value", "One-sided hypergeometric p-value."),
         _Q_VALUE,
+        REASON,
     ],
-    summary="SELECT * FROM prognostic_enrichment WHERE direction = 'any' ORDER BY cluster",
+    summary="SELECT * FROM prognostic_enrichment WHERE direction <> 'any' ORDER BY p_value, cluster LIMIT 15",
 )
 
 
 @step(PROGNOSTIC_GENES, PROGNOSTIC_ENRICHMENT, group=CLUSTERS, over=FINAL)
 def prognostic_genes(
-    cluster_genes: pd.DataFrame, dann_genes: pd.DataFrame, prognostic_calls: pd.DataFrame, leading: Leading
+    cluster_genes: pd.DataFrame,
+    dann_genes: pd.DataFrame,
+    prognostic_calls: pd.DataFrame,
+    mortality_cluster_tests: pd.DataFrame,
+    leading: Leading,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Look up each cluster's leading genes in the Human Protein Atlas."""
-    from pancancer_assets.mortality.subgroups.annotation import look_up_prognosis
+    from pancancer_assets.mortality.subgroups.annotation import if_clusters_hold, look_up_prognosis
 
-    return look_up_prognosis(
-        cluster_genes[cluster_genes["rank"] <= leading], dann_genes["gene"], prognostic_calls
-    )
+    genes = cluster_genes[cluster_genes["rank"] <= leading]
+    calls, tests = look_up_prognosis(genes, dann_genes["gene"], prognostic_calls)
+    return calls, if_clusters_hold(tests, mortality_cluster_tests)
 
 
 MORTALITY_TOP_PATHWAYS = TOP_PATHWAYS.of(
     "mortality",
     """
-        SELECT row_number() OVER (ORDER BY p_value, gene_set, cluster) AS rank, gene_set AS pathway,
-            'cluster ' || cluster AS goes_with, false AS held_out, p_value, q_value AS p_adjusted
+        SELECT row_number() OVER (ORDER BY p_value, overlap DESC, gene_set, cluster, expression) AS rank,
+            gene_set AS pathway, expression || ' in cluster ' || cluster AS goes_with, false AS held_out,
+            coalesce(q_value < 0.05, false) AS supported, p_value, q_value AS p_adjusted, reason
         FROM cluster_enrichment WHERE fold = 'final' ORDER BY rank""",
 )
 

@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pancancer_assets.mortality.explanation.drawing import draw_outcome_maps
-from pancancer_assets.mortality.genes.drawing import DIRECTIONS
 from pancancer_assets.mortality.subgroups.alluvial import alluvial_inches, draw_alluvial
 from pancancer_assets.report.charts.maps import draw_map, shapes
 from pancancer_assets.report.charts.panels import draw_bars, draw_intervals, draw_table
@@ -25,10 +24,12 @@ from pancancer_assets.report.charts.style import (
 )
 from pancancer_assets.report.charts.survival import draw_survival
 from pancancer_assets.report.charts.violins import add_expression_scale, draw_violins, stretch
-from pancancer_assets.report.colours import BLUE, FIXED, GREY, INK, PALE, palette
+from pancancer_assets.report.colours import BLUE, FIXED, INK, ORANGE, PALE, palette
 from pancancer_assets.report.wording import SIGNIFICANT, minus_log10, p_value, reason_in
 
 MAX_GENES = 160
+LEVELS = {"high": ORANGE, "low": BLUE}
+IMPLIED = {"better survival": FIXED["favourable"], "worse survival": FIXED["unfavourable"]}
 
 VIOLINS_IN_A_ROW = 4
 ONE_CLUSTER = "The patients form a single cluster, so no gene sets one apart."
@@ -48,7 +49,7 @@ def cluster_survival(curves: pd.DataFrame, hazards: pd.DataFrame, trend: pd.Data
     else:
         ax.set_title("Training patients (in-sample)")
     forest.set(title="Hazard ratio", xlabel="Against the lowest-risk group")
-    if hazards.ci_low.isna().all():
+    if hazards.value.count() == (hazards.value == 1).sum():
         explain(forest, reason_in(hazards[hazards.value.isna()], "There is only one group."))
         return figure
     rows = pd.concat([hazards[hazards.risk_group == group] for group in colours])
@@ -119,17 +120,25 @@ def classifier_report(scores: pd.DataFrame) -> Figure:
 def enrichment(sets: pd.DataFrame) -> Figure:
     if sets.empty:
         return explained("No cluster has a leading gene in any of the study's gene sets.")
-    figure, (ax,) = panels(1, 1, 0.9 + 0.19 * len(sets))
+    if sets.q_value.isna().all():
+        return explained(reason_in(sets))
+    figure, (ax,) = panels(1, 1, 1.2 + 0.19 * len(sets))
     names = [
-        f"{label(row.gene_set, 60)} ({row.overlap}/{row.set_size})   Cluster {row.cluster}"
+        f"{label(row.gene_set, 52)} ({row.overlap}/{row.set_size}), {row.expression} in cluster {row.cluster}"
         for row in sets.itertuples()
     ]
-    shades = np.where(sets.q_value < SIGNIFICANT, BLUE, PALE).tolist()
-    draw_bars(ax, names, minus_log10(sets.q_value), shades)
-    ax.axvline(-np.log10(SIGNIFICANT), **DASHED)
+    shades = sets.expression.map(LEVELS).where(sets.q_value < SIGNIFICANT, PALE).tolist()
+    draw_bars(ax, names, minus_log10(sets.q_value) * np.where(sets.expression == "high", 1, -1), shades)
+    for side in (-1, 1):
+        ax.axvline(side * np.log10(SIGNIFICANT), **DASHED)
     for boundary in np.flatnonzero(np.diff(sets.cluster)):
         ax.axhline(boundary + 0.5, color=PALE, linewidth=0.6)
-    ax.set(xlabel="-log10 FDR", xlim=(0, None))
+    ax.xaxis.set_major_formatter(lambda height, _: f"{abs(height):g}")
+    ax.set_xlabel("-log10 FDR: low to the left, high to the right")
+    key_below(
+        figure,
+        {f"{level} in the cluster": shade for level, shade in LEVELS.items()} | {"not significant": PALE},
+    )
     return figure
 
 
@@ -139,27 +148,24 @@ def prognostic(calls: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     ranks = calls.groupby("gene")["rank"].min().sort_values()
     deepest = ranks.iloc[MAX_GENES] - 1 if len(ranks) > MAX_GENES else np.inf
     calls = calls[calls["rank"] <= deepest]
-    calls = calls.assign(cluster=[f"Cluster {cluster}" for cluster in calls.cluster])
-    columns = ["cluster", "gene", "cancer"]
-    heights = (
-        0.9 + 0.22 * tests.cluster.nunique(),
-        0.5 + (alluvial_inches(calls, columns) if len(calls) else 0.5),
+    calls = calls.assign(
+        cluster=[f"Cluster {row.cluster}, {row.expression}" for row in calls.itertuples()],
+        colour=calls.implies.map(IMPLIED),
     )
+    columns = ["cluster", "gene", "cancer"]
+    heights = (0.9 + 0.1 * len(tests), 0.5 + (alluvial_inches(calls, columns) if len(calls) else 0.5))
     figure, top, bottom = halves(*heights)
-    axes = top.subplots(1, tests.direction.nunique(), sharey=True, squeeze=False)[0]
-    for ax, (direction, rows) in zip(axes, tests.groupby("direction"), strict=True):
-        shares = rows.prognostic / rows.genes
-        draw_bars(
-            ax, [f"Cluster {cluster}" for cluster in rows.cluster], shares, FIXED.get(str(direction), GREY)
-        )
-        ax.axvline(rows.background_rate.iloc[0], color=INK, linewidth=0.8, linestyle="--")
+    for ax, (implies, rows) in zip(top.subplots(1, 2, sharey=True), tests.groupby("implies"), strict=True):
+        names = [f"Cluster {row.cluster}: {row.genes} {row.expression}" for row in rows.itertuples()]
+        draw_bars(ax, names, rows.prognostic / rows.genes, IMPLIED[str(implies)])
+        ax.scatter(rows.background_rate, range(len(rows)), s=10, color=INK, zorder=3)
         annotate_rows(ax, [p_value(q_value, "FDR") for q_value in rows.q_value])
-        ax.set(title=f"{str(direction).capitalize()} call", xlabel="Share of leading genes", xlim=(0, 1))
+        ax.set(title=f"Level implies {implies}", xlabel="Share of these genes", xlim=(0, 1))
     if calls.empty:
         explain(bottom.subplots(), "The Atlas calls none of the clusters' leading genes prognostic.", 100)
     else:
         draw_alluvial(bottom.subplots(), calls, columns)
-        key_below(bottom, DIRECTIONS)
+        key_below(bottom, {f"implies {name}": shade for name, shade in IMPLIED.items()})
     if len(ranks) > MAX_GENES:
         mark(figure, f"To fit the page, the ribbons stop at each cluster's gene number {deepest}.")
     return figure

@@ -9,8 +9,8 @@ def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: st
     return FigureSpec(
         name,
         title,
-        f"{caption} Bands are 95% intervals. Tests and hazard ratios are stratified by cancer type; the "
-        "curves are not.",
+        f"{caption} Bands are 95% intervals. Tests and hazard ratios are stratified by cancer type, and the "
+        "curves are standardized to the same mix of types.",
         "cluster_survival",
         {
             "curves": f"""
@@ -55,8 +55,10 @@ FIGURES = [
                 FROM mortality_clusters JOIN mortality_patients USING (cohort, patient_id)
                 WHERE fold = 'final' ORDER BY cohort, patient_id""",
             "values": """
-                SELECT cluster, gene, shap AS value, expression
-                FROM cluster_gene_values WHERE fold = 'final' ORDER BY cluster, rank, cohort, patient_id""",
+                SELECT cluster, gene || ' ' || genes.expression AS gene, shap AS value, points.expression
+                FROM cluster_gene_values AS points
+                JOIN cluster_genes AS genes USING (fold, cluster, gene, rank)
+                WHERE fold = 'final' ORDER BY cluster, rank, cohort, patient_id""",
             "fit": "SELECT label, f1 FROM cluster_classifier_scores WHERE fold = 'final' ORDER BY label",
         },
         paper="DANN Fig. 8",
@@ -89,32 +91,37 @@ FIGURES = [
     FigureSpec(
         "cluster_enrichment",
         "Gene sets among the clusters' genes",
-        "Each cluster's four most enriched gene sets, against the genes that the network reads. Labels give "
-        "the overlap and the set's size. Grey bars do not pass the dashed line, an FDR of 0.05.",
+        "Each cluster's four most enriched gene sets. Genes that are high in the cluster and genes that are "
+        "low are tested apart, against those that the network reads. Clusters count up from the lowest "
+        "risk. Labels give the overlap and the set's size. The dashed lines are an FDR of 0.05.",
         "enrichment",
         {
             "sets": """
-                SELECT cluster, gene_set, overlap, set_size, q_value FROM cluster_enrichment
-                WHERE fold = 'final' AND overlap > 0
-                QUALIFY row_number() OVER (PARTITION BY cluster ORDER BY p_value, gene_set, source) <= 4
-                ORDER BY cluster, p_value, gene_set, source"""
+                SELECT cluster, expression, gene_set, overlap, set_size, q_value, reason
+                FROM cluster_enrichment WHERE fold = 'final' AND overlap > 0
+                QUALIFY row_number() OVER (
+                    PARTITION BY cluster ORDER BY p_value, gene_set, source, expression) <= 4
+                ORDER BY cluster, p_value, gene_set, source, expression"""
         },
         if_absent="It needs gene sets, in mortality.gene_sets.",
     ),
     FigureSpec(
         "prognostic_genes",
         "The clusters' genes in the Human Protein Atlas",
-        "Top: how often a cluster's leading genes are prognostic, beside the rate among all measured genes. "
-        "Bottom: a ribbon joins a cluster, one of those genes, and a cancer in which the Atlas calls it "
-        "prognostic. The calls come from TCGA, so for TCGA patients this is annotation, not validation.",
+        "What the Atlas's calls imply for each cluster: a low level of an unfavourable gene implies better "
+        "survival. Top: the share of a cluster's high genes, and of its low ones, with such a call. The dot "
+        "is the share among all measured genes. Bottom: a ribbon joins a cluster, one of its genes, and a "
+        "cancer in which the Atlas calls that gene prognostic. The calls come from TCGA, "
+        "so for TCGA patients this is annotation, not validation.",
         "prognostic",
         {
             "calls": """
-                SELECT cluster, gene, rank, cancer, direction FROM prognostic_genes
-                WHERE fold = 'final' ORDER BY cluster, rank, direction, cancer""",
+                SELECT cluster, gene, expression, rank, cancer, implies FROM prognostic_genes
+                WHERE fold = 'final' ORDER BY cluster, rank, implies, cancer""",
             "tests": """
-                SELECT cluster, direction, genes, prognostic, background_rate, q_value
-                FROM prognostic_enrichment WHERE fold = 'final' ORDER BY direction, cluster""",
+                SELECT cluster, expression, implies, genes, prognostic, background_rate, q_value
+                FROM prognostic_enrichment WHERE fold = 'final' AND direction <> 'any'
+                ORDER BY implies, cluster, expression""",
         },
         paper="DANN Fig. 9",
         if_absent="It needs the Atlas's calls, in mortality.prognostic_genes.",

@@ -13,6 +13,9 @@ from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.study.mortality import ClusterGenes
 
 RANKED_GENES, SHOWN_GENES = 100, 10
+LEAST_DIFFERENCE = 0.2
+"""A classifier also uses a gene that is middling in a cluster. A marker is this many SDs high or low."""
+
 _PARTS = 3
 _EXPLAINED_PATIENTS = 1500
 
@@ -76,15 +79,20 @@ def _genes(
         importance[:, part.columns] += np.abs(part.shap).sum(axis=0) / len(shown)
     keys, rankings, points = fold.patients[PATIENT_KEY].iloc[shown], [], []
     for cluster in range(count):
-        columns = np.argsort(-importance[cluster], kind="stable")[:RANKED_GENES]
-        columns = columns[importance[cluster, columns] > 0]
-        x, member = fold.x[np.ix_(fold.training, columns)], clusters[fold.training] == cluster
+        member = clusters[fold.training] == cluster
+        contrast = np.zeros(len(fold.x), np.float32)
+        contrast[fold.training] = np.where(member, 1 / member.sum(), -1 / (~member).sum())
+        difference = contrast @ fold.x
+        columns = np.argsort(-importance[cluster], kind="stable")
+        marks = (importance[cluster] > 0) & (np.abs(difference) >= LEAST_DIFFERENCE)
+        columns = columns[marks[columns]][:RANKED_GENES]
         ranking = {
             "cluster": cluster,
             "gene": fold.genes[columns],
             "rank": np.arange(len(columns)) + 1,
+            "expression": np.where(difference[columns] > 0, "high", "low"),
             "importance": importance[cluster, columns],
-            "mean_difference": x[member].mean(axis=0) - x[~member].mean(axis=0),
+            "mean_difference": difference[columns],
         }
         rankings.append(pd.DataFrame(ranking))
         points += [

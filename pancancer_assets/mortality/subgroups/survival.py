@@ -7,8 +7,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
-from pancancer_assets.evaluation.cluster_survival import cluster_hazards, difference, trend
-from pancancer_assets.methods.survival import kaplan_meier
+from pancancer_assets.evaluation.cluster_survival import cluster_hazards, curves, difference, trend
 from pancancer_assets.mortality.clinical import covariates
 from pancancer_assets.study.base import FINAL_FOLD
 
@@ -21,20 +20,21 @@ def cluster_survival(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The clusters' tests, Kaplan-Meier curves, hazard ratios and counts by type."""
     frame = clusters.merge(patients[[*PATIENT_KEY, "cancer_type", "age", "stage"]], "left", PATIENT_KEY)
-    frame["sample"] = np.where(frame["split"] == "test", "held_out", "training")
+    frame["in_sample"] = frame["split"] != "test"
+    frame["sample"] = np.where(frame["in_sample"], "training", "held_out")
     counts = (
         frame.groupby(["fold", "sample", "cluster", "cancer_type"]).size().rename("patients").reset_index()
     )
     followed = frame[frame["time"].notna()].assign(stratum=frame["cancer_type"], order=frame["risk_order"])
-    tests, curves, hazards = [], [], []
+    tests, lines, hazards = [], [], []
     for fold, sample, part in _parts(followed):
         keys = {"fold": fold, "sample": sample}
         tests.append(_tests(part).assign(**keys))
-        curves.append(kaplan_meier(part["time"], part["event"], part["group"]).assign(**keys))
+        lines.append(curves(part).assign(**keys))
         if fold in (ALL_FOLDS, FINAL_FOLD):
             hazards.append(cluster_hazards(part).assign(adjusted=False, **keys))
             hazards.append(cluster_hazards(part, _age_and_stage(part)).assign(adjusted=True, **keys))
-    drawn, ratios = (pd.concat(parts).rename(columns={"group": "risk_group"}) for parts in (curves, hazards))
+    drawn, ratios = (pd.concat(parts).rename(columns={"group": "risk_group"}) for parts in (lines, hazards))
     return pd.concat(tests), drawn, ratios, counts
 
 

@@ -80,7 +80,7 @@ def _pathway_genes(results: Published) -> pd.DataFrame:
         WITH genes AS (
             SELECT *, {GENE_TURNS} AS turn, count(*) OVER (PARTITION BY pathway) AS size
             FROM gene_attributions WHERE fold = 'final')
-        SELECT pathway, feature, position, size, leading_cluster, round(cliffs_delta, 2) AS delta, fdr,
+        SELECT pathway, feature, position, size, leading_cluster, round(2 * auc - 1, 2) AS delta, fdr,
                printf('%.2g', mean_abs_attribution)::DOUBLE AS attribution,
                prioritized::INTEGER AS prioritized,
                row_number() OVER (PARTITION BY pathway ORDER BY turn, rank) <= {HEATMAP_GENES} AS in_heatmap

@@ -51,8 +51,9 @@ def judge_lead(row: pd.Series) -> Verdict:
 def against_chance(scores: pd.DataFrame, outcome: str, metric: str, anchor: str, more: str = "") -> Finding:
     """`scores` has one metric, with chance at 0.5, for every model under one scheme."""
     main = scores[scores.role == "main"]
-    if main.value.isna().all():
-        return Finding(Verdict.untested, "The model could not be scored.", reason_in(main), anchor)
+    if main.ci_low.isna().all():
+        headline = f"Whether the model predicts {outcome} could not be judged."
+        return Finding(Verdict.untested, headline, reason_in(main), anchor)
     row = main.iloc[0]
     detail = (
         f"{metric} of the main model ({row.title}) is {score_of(row)} "
@@ -125,26 +126,32 @@ def shuffled_control(scores: pd.DataFrame, anchor: str) -> Iterator[Finding]:
                 anchor,
             )
         else:
-            caveat = (
-                " The interval covers the choice of patients, not of shuffle, so one shuffle can land here "
-                "by accident. If other seeds do the same, look for a leak."
-            )
+            caveat = " Up to one shuffle in 20 does so by accident. If other seeds do too, look for a leak."
             yield Finding(
                 Verdict.failed, "With shuffled outcomes the model is not at chance.", detail + caveat, anchor
             )
 
 
-def calibration(slopes: pd.DataFrame, predictions: str, anchor: str) -> Iterator[Finding]:
-    """An interval that holds 1 shows no fault, which is less than showing good calibration."""
-    for _, row in slopes[slopes.role == "main"].dropna(subset="ci_low").iterrows():
-        detail = (
-            f"The calibration slope is {interval(row.value, row.ci_low, row.ci_high, '.2f')}; 1 is ideal."
-        )
-        if row.ci_low <= 1 <= row.ci_high:
-            verdict, fault = Verdict.note, "not clearly too extreme or too cautious"
-        else:
-            verdict, fault = Verdict.failed, "too extreme" if row.value < 1 else "too cautious"
-        yield Finding(verdict, f"{predictions} are {fault}.", detail, anchor)
+def calibration(slopes: pd.DataFrame, predictions: str, within: str, anchor: str) -> Iterator[Finding]:
+    """One verdict on the slopes at all horizons. An interval that holds 1 shows no fault, and no more."""
+    rows = slopes[slopes.role == "main"].dropna(subset="ci_low").sort_values("metric")
+    if rows.empty:
+        return
+    years = rows.metric.str.extract(r"(\d+)y$")[0].map(
+        lambda n: f" at {counted(int(n), 'year')}", na_action="ignore"
+    )
+    each = [
+        interval(row.value, row.ci_low, row.ci_high, ".2f") + when
+        for row, when in zip(rows.itertuples(), years.fillna(""), strict=True)
+    ]
+    detail = f"The calibration slope within {within} is {listed(each)}; 1 is ideal."
+    if (rows.ci_high < 1).any():
+        verdict, fault = Verdict.failed, "too extreme"
+    elif (rows.ci_low > 1).any():
+        verdict, fault = Verdict.failed, "too cautious"
+    else:
+        verdict, fault = Verdict.note, "not clearly too extreme or too cautious"
+    yield Finding(verdict, f"{predictions} are {fault}.", detail, anchor)
 
 
 def cluster_trend(row: pd.Series, stability: float, detail: str, anchor: str) -> Finding:

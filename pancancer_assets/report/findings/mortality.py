@@ -7,13 +7,21 @@ import pandas as pd
 from pancancer_assets.report.findings import common
 from pancancer_assets.report.findings.common import Finding, Verdict, lead_of, score_of
 from pancancer_assets.report.published import Published
-from pancancer_assets.report.wording import LAYERS, PROBES, counted, interval, listed, p_value, reason_in
+from pancancer_assets.report.wording import (
+    LAYERS,
+    PROBES,
+    SIGNIFICANT,
+    counted,
+    interval,
+    listed,
+    p_value,
+    reason_in,
+)
 
 LITTLE_TISSUE = 1 / 8
 """The share of the way from guessing to a perfect probe that counts as little tissue signal."""
 
 MAX_TYPE_AMI = 0.05
-LEADING_GENES = 30
 CLINICAL = ("age", "sex", "stage")
 
 
@@ -58,13 +66,9 @@ def _prediction(results: Published) -> Iterator[Finding]:
     overall = results.frame("FROM mortality_scores WHERE subset = 'all' ORDER BY model")
     concordance = overall[overall.metric == "within_type_c"]
     scores = concordance[concordance.scheme == "cv"]
-    added = listed(_recorded(results, *CLINICAL))
-    more = "".join(
-        f" With {added} added it is {score_of(row)}."
-        for _, row in scores[scores.model == "dann_clinical"].dropna(subset="value").iterrows()
-        if added
-    )
-    yield common.against_chance(scores, "survival within a cancer type", "The within-type C", anchor, more)
+    if recorded := listed(_recorded(results, *CLINICAL)):
+        yield from _gain(overall[overall.scheme == "cv"], recorded, anchor)
+    yield common.against_chance(scores, "survival within a cancer type", "The within-type C", anchor)
     yield from common.against_baselines(scores, anchor)
     yield from common.shuffled_control(scores, anchor)
     for _, row in scores[scores.model == "lambda_0"].dropna(subset="difference_low").iterrows():
@@ -83,8 +87,28 @@ def _prediction(results: Published) -> Iterator[Finding]:
         yield common.against_chance(
             unseen, "survival in an unseen type", "The within-type C", "mortality_by_type"
         )
-    slopes = overall[(overall.metric == "calibration_slope_3y") & (overall.scheme == "cv")]
-    yield from common.calibration(slopes, "Predicted 3-year risks", "mortality_calibration")
+    slopes = overall[overall.metric.str.startswith("calibration_slope") & (overall.scheme == "cv")]
+    yield from common.calibration(slopes, "Predicted risks", "type", "mortality_calibration")
+
+
+def _gain(scores: pd.DataFrame, recorded: str, anchor: str) -> Iterator[Finding]:
+    """Whether the profile is worth measuring: the network with the clinical data, against those alone."""
+    both = scores[scores.model == "dann_clinical"].set_index("metric")
+    for _, gain in both[both.index == "gain_over_clinical"].dropna(subset="ci_low").iterrows():
+        row = both.loc["within_type_c"]
+        detail = (
+            f"The within-type C is {score_of(row)} with both, against {row.value - gain.value:.3f} without "
+            f"expression. The paired gain is {interval(gain.value, gain.ci_low, gain.ci_high, '+z.3f')}."
+        )
+        if gain.ci_low > 0:
+            verdict, does = Verdict.held, "adds to"
+        else:
+            verdict, does = (
+                (Verdict.failed, "detracts from")
+                if gain.ci_high < 0
+                else (Verdict.open, "is not shown to add to")
+            )
+        yield Finding(verdict, f"Expression {does} the prediction from {recorded}.", detail, anchor)
 
 
 def _accuracy(scores: pd.DataFrame) -> Iterator[Finding]:
@@ -121,7 +145,10 @@ def _tissue(results: Published) -> Iterator[Finding]:
     )
     if pd.notna(from_input := probes.accuracy[probes.layer == "input"].max()):
         detail += f" From the network's input the best classifier reads {from_input:.0%}."
-    if best.accuracy <= little:
+    if best.accuracy <= little and from_input <= little:
+        headline = "The probes find little tissue signal in the network's input, so they show no removal."
+        yield Finding(Verdict.untested, headline, detail, "tissue_probes")
+    elif best.accuracy <= little:
         yield Finding(
             Verdict.held, "Little tissue signal is left in the feature layer.", detail, "tissue_probes"
         )
@@ -170,21 +197,19 @@ def _clusters(results: Published) -> Iterator[Finding]:
 
 
 def _genes(results: Published) -> Iterator[Finding]:
-    genes = results.frame("FROM survival_genes WHERE rank <= ? ORDER BY rank", LEADING_GENES)
-    if genes.empty:
+    anchor, genes = "survival_genes", results.frame("FROM survival_genes ORDER BY rank")
+    if genes.fdr.isna().all():
+        yield Finding(Verdict.untested, "No gene could be tested.", reason_in(genes, "No events."), anchor)
         return
-    steady = genes[
-        (genes.folds_agreeing == genes.folds)
-        & (3 * genes.types_agreeing >= 2 * genes.types)
-        & (genes.types > 0)
-    ]
-    headline = (
-        f"{len(steady)} of the {counted(len(genes), 'leading gene')} keep their direction in every fold "
-        "and in two thirds of cancer types."
-    )
+    recorded, held = listed(_recorded(results, *CLINICAL)), genes[genes.significant.astype(bool)]
+    claim = "with survival within cancer type" + f", beyond {recorded}" * bool(recorded)
+    test = f"Each of {counted(len(genes), 'gene')} is tested alone, at an FDR of {SIGNIFICANT}."
+    if held.empty:
+        yield Finding(Verdict.open, f"No gene is shown to go {claim}.", test, anchor)
+        return
     named = [
-        f"The first {side} ones: {listed(rows.gene.head(8).tolist())}. "
-        for side, rows in steady.groupby("direction")
+        f" The first {side} ones: {listed(rows.gene.head(8).tolist())}."
+        for side, rows in held.groupby("direction")
     ]
-    caveat = "They are ranked on training patients, whom the folds share, so test them in another cohort."
-    yield Finding(Verdict.note, headline, "".join(named) + caveat, "survival_genes")
+    headline = f"{counted(len(held), 'gene')} {'goes' if len(held) == 1 else 'go'} {claim}."
+    yield Finding(Verdict.held, headline, test + "".join(named), anchor)

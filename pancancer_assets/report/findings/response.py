@@ -66,7 +66,7 @@ def _calibration(results: Published) -> Iterator[Finding]:
         headline = f"The probabilities {are} the training response rate as a forecast."
         yield Finding(verdict, headline, detail, "response_calibration")
     slopes = scores[scores.metric == "calibration_slope"]
-    yield from common.calibration(slopes, "Predicted probabilities", "response_calibration")
+    yield from common.calibration(slopes, "Predicted probabilities", "cohort", "response_calibration")
 
 
 def _pathways(results: Published) -> Iterator[Finding]:
@@ -78,19 +78,23 @@ def _pathways(results: Published) -> Iterator[Finding]:
         return
     held = tested[tested.significant.astype(bool)]
     names = [
-        f"{row.pathway} ({'higher' if row.direction > 0 else 'lower'} in responders, "
-        f"adjusted {p_value(row.p_adjusted)})"
+        f"{row.pathway} ({_side(row.z, row.direction)}, adjusted {p_value(row.p_adjusted)})"
         for row in (held.head(5) if len(held) else tested.head(1)).itertuples()
     ]
     among = f"Of {len(tested):,} tested, the strongest: {listed(names)}."
+    claim = "with response beyond mutational burden and the published markers"
     if len(held):
-        headline = f"Held-out patients support a link with response for {counted(len(held), 'pathway')}."
+        headline = f"{counted(len(held), 'pathway')} {'goes' if len(held) == 1 else 'go'} {claim}."
         yield Finding(Verdict.held, headline, among, anchor)
     else:
-        headline = "No pathway is shown to go with response in held-out patients."
-        yield Finding(
-            Verdict.open, headline, f"{among} The pathways in the figures below are exploratory.", anchor
-        )
+        detail = f"{among} The pathways in the figures below are exploratory."
+        yield Finding(Verdict.open, f"No pathway is shown to go {claim}.", detail, anchor)
+
+
+def _side(adjusted: float, plain: float) -> str:
+    return f"{'higher' if adjusted > 0 else 'lower'} in responders" + " only at equal markers" * (
+        adjusted * plain <= 0
+    )
 
 
 def _separation(results: Published) -> Iterator[Finding]:

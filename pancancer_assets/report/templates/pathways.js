@@ -35,14 +35,14 @@ function browsePathways(root, { patients, map, features, scores, entries }) {
 
   function drawVolcano(genes) {
     const tested = genes.filter(([, delta, height]) => delta !== null && height !== null);
-    if (!tested.length) return explainEmpty(volcano, "No gene could be compared between the clusters.");
+    if (!tested.length) return explainEmpty(volcano, "No gene could be tested against response.");
     const { pen, width, height: room } = surface(volcano, 340);
     const top = Math.ceil(tested.reduce((most, gene) => Math.max(most, gene[2]), 2) / 2) * 2;
     const across = (delta) => 50 + ((delta + 1) / 2) * (width - 62);
     const up = (height) => room - 42 - (height / top) * (room - 56);
     for (const delta of [-1, -0.5, 0, 0.5, 1]) write(pen, delta, across(delta), room - 28);
     for (const height of [0, top / 2, top]) write(pen, height, 42, up(height), "right");
-    write(pen, "Cliff's delta, C2-R against C1-NR", across(0), room - 9);
+    write(pen, "Cliff's delta, responders against non-responders", across(0), room - 9);
     pen.fillRect(across(-1), up(0) + 4, width - 62, 1);
     pen.fillStyle = PALE;
     pen.fillRect(across(-1), up(-Math.log10(0.05)), width - 62, 1);
@@ -88,7 +88,7 @@ function browsePathways(root, { patients, map, features, scores, entries }) {
   function summarize(entry) {
     const sentences = [`Group: ${entry.category}.`];
     if (entry.p_adjusted != null && entry.auc != null) {
-      sentences.push(`Held-out evidence: AUC ${entry.auc.toFixed(2)}, adjusted p = ${entry.p_adjusted.toPrecision(2)}.`);
+      sentences.push(`AUC ${entry.auc.toFixed(2)} for response; beyond burden and the markers, adjusted p = ${entry.p_adjusted.toPrecision(2)}.`);
     }
     if (entry.cliffs_delta !== null) {
       sentences.push(`Most active in ${entry.leading_cluster}; Cliff's delta ${signed(entry.cliffs_delta)} (in-sample).`);

@@ -1,16 +1,12 @@
 """Plain learners, on the same inputs as the BDVAE."""
 
 import warnings
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pancancer_assets.evaluation.predictor import Fitted, predictor
 from pancancer_assets.response.fold import FoldData, ResponseModel
 from pancancer_assets.study.response import Boosting
-
-if TYPE_CHECKING:
-    pass
 
 _COMPONENTS = 30
 _PROBABILITY_RANGE = (0.01, 0.99)

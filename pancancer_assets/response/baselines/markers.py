@@ -18,7 +18,7 @@ def _marker(name: str, title: str, **weights: float) -> Predictor:
 
         return fit_markers(training, training.markers, marker_vector(weights))
 
-    return Predictor(name, "baseline", title, fit)
+    return Predictor(name, "baseline", title, fit, fixed=True)
 
 
 MARKER_BASELINES = [

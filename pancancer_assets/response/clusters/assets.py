@@ -82,7 +82,8 @@ def response_clusters(
 
 SURVIVAL_CURVES = Table(
     "response_survival_curves",
-    "Kaplan-Meier curves by cluster. Held-out patients are pooled over a scheme's folds by cluster name.",
+    "Kaplan-Meier curves by cluster, standardized to the same mix of cohorts. Held-out patients are pooled "
+    "over a scheme's folds by cluster name.",
     [SCHEME, IN_SAMPLE, ENDPOINT, CLUSTER, number("time", "Days.")],
     [
         number("survival", "The Kaplan-Meier estimate."),
@@ -100,7 +101,8 @@ SURVIVAL_CURVES = Table(
 SURVIVAL_TESTS = Table(
     "response_survival_tests",
     "Log-rank tests between clusters, stratified by cohort and fold. A p-value that pools folds uses twice "
-    "the usual variance, since each fold's responses shape the other folds' clusters.",
+    "the usual variance, since each fold's responses shape the other folds' clusters. In-sample rows "
+    "have none.",
     [
         SCHEME,
         IN_SAMPLE,

@@ -68,11 +68,11 @@ def survival(curves: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     table_height = 0.15 + 0.17 * len(colours)
     figure = sheet(4.1 + table_height)
     axes = figure.subplots(2, len(endpoints), height_ratios=(3.2, table_height), squeeze=False)
-    sample = "In-sample" if curves.in_sample.any() else "Held out"
     for (ax, below), endpoint in zip(axes.T, endpoints, strict=True):
         draw_survival(ax, below, curves[curves.endpoint == endpoint], colours, "Months")
         test = p_value(tests.p_value[tests.endpoint == endpoint].min())
-        ax.set_title(f"{ENDPOINTS[endpoint]}\n{sample}, log-rank {test}")
+        sample = "In-sample" if curves.in_sample.any() else f"Held out, log-rank {test}"
+        ax.set_title(f"{ENDPOINTS[endpoint]}\n{sample}")
     return figure
 
 

@@ -9,7 +9,8 @@ def _survival(name: str, title: str, caption: str, rows: str, paper: str) -> Fig
         name,
         title,
         f"{caption} Cohorts without progression-free survival give overall survival. Bands are 95% "
-        "intervals. The log-rank test is stratified by cohort; the curves are not.",
+        "intervals. The log-rank test is stratified by cohort, and the curves are standardized to "
+        "the same mix of cohorts.",
         "survival",
         {
             "curves": f"""

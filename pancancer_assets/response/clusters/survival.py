@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
-from pancancer_assets.evaluation.cluster_survival import difference, trend
-from pancancer_assets.methods.survival import kaplan_meier
+from pancancer_assets.evaluation.cluster_survival import curves, difference, trend
 from pancancer_assets.response.clusters.names import NON_RESPONDING, RESPONDING
 from pancancer_assets.study.base import FINAL_FOLD
 
@@ -29,21 +28,21 @@ def cluster_survival(clusters: pd.DataFrame, patients: pd.DataFrame) -> tuple[pd
     """The rows of `response_survival_curves` and of `response_survival_tests`."""
     clusters = clusters.assign(in_sample=clusters["split"] != "test")
     clusters = clusters[~clusters["in_sample"] | (clusters["fold"] == FINAL_FOLD)]
-    curves, tests = [], []
+    lines, tests = [], []
     for endpoint, outcomes in endpoints(patients).items():
         for (scheme, in_sample), members in clusters.groupby(["scheme", "in_sample"]):
             key = {"scheme": scheme, "in_sample": in_sample, "endpoint": endpoint}
             rows = members.merge(outcomes, on=PATIENT_KEY)
             order = rows["cluster"].map({RESPONDING: 0, NON_RESPONDING: 2}).fillna(1)
             rows = rows.assign(group=rows["cluster"], stratum=rows["cohort"], order=order)
-            curves.append(kaplan_meier(rows["time"], rows["event"], rows["group"]).assign(**key))
+            lines.append(curves(rows).assign(**key))
             found = {
                 "log_rank": difference(rows),
                 "trend": trend(rows),
                 f"{RESPONDING} vs {NON_RESPONDING}": difference(rows[order != 1]),
             }
             tests += [key | {"test": name} | row for name, row in found.items()]
-    drawn = pd.concat([curve for curve in curves if len(curve)] or curves[:1], ignore_index=True)
+    drawn = pd.concat([curve for curve in lines if len(curve)] or lines[:1], ignore_index=True)
     return drawn.rename(columns={"group": "cluster"}), pd.DataFrame(tests)
 
 

@@ -162,7 +162,7 @@ MASKS = Table(
     [
         MODALITY,
         text("kind", "`gene_set`, `tissue`, `cancer`, `mutation_summary` or `residual`."),
-        text("category", "`immune`, `cancer signalling`, `neuronal` or `metabolic and other`, by its name."),
+        text("category", "`immune`, `cancer signalling`, `neuronal` or `metabolic and other`, by its genes."),
         integer("n_features", "Features that it reads."),
         integer("n_latents", "Latents that it gives."),
         vector("positions", "The `position` of each of its features in `response_features`."),

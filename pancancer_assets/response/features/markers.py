@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pancancer_assets.methods.resampling import members
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -113,6 +115,31 @@ def signature_weights(features: pd.DataFrame) -> np.ndarray:
         for gene in signature.weights.keys() & place.keys():
             weights[place[gene], column] = signature.weights[gene]
     return weights
+
+
+def share_markers(
+    terms: np.ndarray, features: pd.DataFrame, scaled: np.ndarray, cohorts: np.ndarray
+) -> np.ndarray:
+    """Patients by features: the markers' `terms` of the log-odds, dealt out to the features that make them.
+
+    Within a cohort a term is its genes' weighted sum, rescaled. What centring and clipping leave over is
+    shared by weight, so the shares add up to the terms. IMPRES is never in the main model.
+    """
+    shares, place, left = np.zeros(scaled.shape), _places(features), terms[:, 0].copy()
+    for column in [place[name] for name in BURDENS if name in place]:
+        known = np.isfinite(scaled[:, column])
+        shares[known, column], left[known] = left[known], 0
+    for term, weights in zip(terms[:, 1:-1].T, signature_weights(features).T, strict=True):
+        columns = np.flatnonzero(weights)
+        for rows in members(cohorts, len(scaled)):
+            values = scaled[np.ix_(rows, columns)]
+            size = np.isfinite(values) * np.abs(weights[columns])
+            total = np.maximum(size.sum(axis=1, keepdims=True), 1e-12)
+            parts = np.nan_to_num(values) * weights[columns] / total
+            score = parts.sum(axis=1)
+            parts *= term[rows] @ score / max(score @ score, 1e-12)
+            shares[np.ix_(rows, columns)] += parts + (term[rows] - parts.sum(axis=1))[:, None] * size / total
+    return shares
 
 
 def marker_table(features: pd.DataFrame) -> pd.DataFrame:

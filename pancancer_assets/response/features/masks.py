@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.response.features.categories import category_of
+from pancancer_assets.response.features.categories import OTHER, category_of
 from pancancer_assets.response.fold import FoldData
 from pancancer_assets.study.response import Masks
 
@@ -41,6 +41,7 @@ class _Mask(NamedTuple):
     modality: str
     kind: str
     positions: list[int]
+    category: str = OTHER
 
 
 def build_masks(
@@ -55,9 +56,10 @@ def build_masks(
     masks, overlap = [], []
     for name, source, kind, genes in _gene_sets(gene_sets, settings):
         rna, wes = (sorted(place[gene] for gene in genes if gene in place) for place in (expressed, scored))
-        found = [_Mask(name, "rna", kind, rna)]
+        category = category_of(name, genes)
+        found = [_Mask(name, "rna", kind, rna, category)]
         if settings.mutation_twins:
-            found.append(_Mask(f"wes_{name}", "wes", kind, wes))
+            found.append(_Mask(f"wes_{name}", "wes", kind, wes, category))
         found = [mask for mask in found if len(mask.positions) >= min(MIN_FEATURES, settings.min_genes)]
         reason = _refusal(name, source, len(genes), settings) or (None if found else "Too few are features.")
         masks += [] if reason else found
@@ -72,7 +74,6 @@ def build_masks(
         )
 
     table = pd.DataFrame([mask for mask in masks if mask.positions])
-    table["category"] = table["pathway"].map(category_of)
     table["n_features"] = table["positions"].map(len)
     table["n_latents"] = _latent_sizes(table, data, settings)
     columns = ["pathway", "source", "genes", "rna_overlap", "wes_overlap", "reason"]

@@ -82,12 +82,17 @@ SEPARATION = Table(
 
 
 @step(SEPARATION, group="response_pathways")
-def latent_separation(bdvae_latents: Partitions, count: Permutations, seed: Seed) -> pd.DataFrame:
+def latent_separation(
+    bdvae_latents: Partitions, settings: Optimizing, count: Permutations, seed: Seed
+) -> pd.DataFrame:
     """Test whether responders and non-responders lie apart in latent space."""
     from pancancer_assets.response.latents.separation import separation_tests
 
     return separation_tests(
-        (FoldLatents.last(bdvae_latents, fold) for fold in bdvae_latents.folds), count, seed
+        (FoldLatents.last(bdvae_latents, fold) for fold in bdvae_latents.folds),
+        bool(settings.response_weight),
+        count,
+        seed,
     )
 
 

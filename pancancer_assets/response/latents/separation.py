@@ -12,6 +12,7 @@ from pancancer_assets.response.fold import FoldLatents
 MAX_PATIENTS = 1000
 """Both statistics compare all pairs, so a larger group is sampled."""
 
+_CIRCULAR = {"p_value": np.nan, "reason": "the encoders were trained on these labels"}
 STATISTICS = ["energy_distance", "mmd"]
 
 
@@ -32,8 +33,8 @@ def separation(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
     return np.stack([-within_less_between(distances), within_less_between(kernel)])
 
 
-def separation_tests(folds: Iterable[FoldLatents], count: int, seed: int) -> pd.DataFrame:
-    """The rows of `latent_separation`."""
+def separation_tests(folds: Iterable[FoldLatents], saw_labels: bool, count: int, seed: int) -> pd.DataFrame:
+    """The rows of `latent_separation`. Latents that `saw_labels` get no in-sample p-value."""
     found: dict[tuple[str, bool], list[tuple[int, np.ndarray]]] = {}
     for number, fold in enumerate(folds):
         for sample, chosen in fold.samples.items():
@@ -46,6 +47,7 @@ def separation_tests(folds: Iterable[FoldLatents], count: int, seed: int) -> pd.
                 results.append((len(rows), separation(fold.values[rows], np.vstack([labels, permuted]))))
     return pd.DataFrame(
         {"scheme": scheme, "in_sample": in_sample, "statistic": name, **_pooled(results, column)}
+        | (_CIRCULAR if in_sample and saw_labels else {})
         for (scheme, in_sample), results in found.items()
         for column, name in enumerate(STATISTICS)
     )

@@ -150,7 +150,9 @@ LATENT_SHAP = Table(
         text("pathway", "The latent's encoder. NULL for a known marker."),
         number("mean_abs_shap", "Over the fold's training patients."),
         number("held_out_mean_abs_shap", "Over its held-out patients. NULL where it has none."),
-        number("direction", "The correlation of the value with its SHAP value. Positive favours response."),
+        number(
+            "direction", "The correlation of the value with its SHAP value. Positive raises the prediction."
+        ),
         integer("rank", "By `mean_abs_shap`, within the fold and model."),
     ],
     summary="SELECT model, latent, mean_abs_shap FROM latent_shap WHERE fold = 'final' AND rank <= 10 "
@@ -176,15 +178,16 @@ def latent_shap(
 
 GENE_IMPORTANCE = Table(
     "response_gene_importance",
-    "Integrated Gradients from each feature, through every encoder that reads it, to the main model's "
-    "log-odds. The known markers are not counted. For LightGBM, each latent's SHAP value is taken as linear.",
+    "Each feature's share of the main model's log-odds: through the known markers, and by Integrated "
+    "Gradients through every encoder that reads it. For LightGBM, a latent's SHAP value is taken as linear.",
     [FOLD, FEATURE],
     [
         FEATURE_GENE,
         MODALITY,
         number("mean_abs_attribution", "Over the final fold's training patients."),
         number(
-            "direction", "The correlation of the feature with its attribution. Positive favours response."
+            "direction",
+            "The correlation of the feature with its attribution. Positive raises the prediction.",
         ),
         integer("rank", "By `mean_abs_attribution`."),
     ],
@@ -208,8 +211,16 @@ def response_gene_importance(
 RESPONSE_TOP_GENES = TOP_GENES.of(
     "response",
     """
-        SELECT row_number() OVER (ORDER BY genes.rank) AS rank, gene, modality,
-            if(direction > 0, 'favourable', 'unfavourable') AS direction, mean_abs_attribution AS importance
-        FROM response_gene_importance AS genes
-        WHERE fold = 'final' AND gene IS NOT NULL AND mean_abs_attribution > 0 ORDER BY 1 LIMIT 100""",
+        SELECT row_number() OVER (ORDER BY used.rank) AS rank, gene, modality,
+            CASE WHEN used.direction * (auc - 0.5) > 0 THEN if(auc > 0.5, 'favourable', 'unfavourable') END
+                AS direction,
+            coalesce(fdr < 0.05, false) AS supported, fdr AS p_adjusted, mean_abs_attribution AS importance,
+            if(used.direction * (auc - 0.5) <= 0,
+                'the model counts it ' || if(used.direction > 0, 'for', 'against')
+                || ' response, which these patients do not bear out', reason) AS reason
+        FROM (
+            FROM response_gene_importance WHERE gene IS NOT NULL
+            QUALIFY mean_abs_attribution > max(mean_abs_attribution) OVER () / 100
+        ) AS used JOIN (SELECT feature, auc, fdr, reason FROM response_gene_evidence) USING (feature)
+        ORDER BY 1 LIMIT 100""",
 )

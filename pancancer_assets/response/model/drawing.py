@@ -6,18 +6,18 @@ from matplotlib.figure import Figure
 
 from pancancer_assets.report.charts.panels import draw_bars
 from pancancer_assets.report.charts.style import (
+    annotate_rows,
     explain,
     explained,
     key_below,
     label,
-    mark,
     panels,
     round_ticks,
 )
-from pancancer_assets.report.colours import BLUE, ORANGE
+from pancancer_assets.report.colours import BLUE, ORANGE, PALE
+from pancancer_assets.report.wording import p_value
 
-NEGLIGIBLE_LOG_ODDS = 0.01
-SIDES = {"goes with response": ORANGE, "goes with non-response": BLUE}
+SIDES = {"more raises the prediction": ORANGE, "more lowers it": BLUE}
 
 
 def latent_shap(shap: pd.DataFrame) -> Figure:
@@ -45,12 +45,12 @@ def _latent_label(latent: str) -> str:
 def gene_importance(genes: pd.DataFrame) -> Figure:
     genes = genes[genes.mean_abs_attribution > 0]
     if genes.empty:
-        return explained("The main model gives the latents no weight, so no gene reaches it through them.")
+        return explained("The main model gives every patient the same probability.")
     figure, (ax,) = panels(1, 1, 1.2 + 0.18 * len(genes))
-    shades = np.where(genes.direction > 0, ORANGE, BLUE).tolist()
+    against = genes.direction * (genes.auc - 0.5) < 0
+    shades = np.where(against, PALE, np.where(genes.direction > 0, ORANGE, BLUE)).tolist()
     draw_bars(ax, [label(name) for name in genes.feature], genes.mean_abs_attribution, shades)
     ax.set_xlabel("Mean |attribution| to the log-odds of response, in-sample")
-    if genes.mean_abs_attribution.max() < NEGLIGIBLE_LOG_ODDS:
-        mark(figure, "Mind the scale: through the latents, no gene moves the prediction by much.")
-    key_below(figure, SIDES)
+    annotate_rows(ax, [f"AUC {row.auc:.2f}, {p_value(row.fdr, 'FDR')}" for row in genes.itertuples()])
+    key_below(figure, SIDES | {"used against its AUC here": PALE})
     return figure

@@ -20,13 +20,15 @@ FIGURES = [
     FigureSpec(
         "response_genes",
         "The genes that drive the prediction",
-        "Integrated Gradients from each feature, through every encoder that reads it, to the main model, "
-        "over the final fold's training patients (in-sample). The known markers are not counted. Names that "
-        "begin with cadd are a gene's mutations.",
+        "Each feature's share of the main model's prediction, through the published markers and the latents, "
+        "over the final fold's training patients (in-sample). On the right is the feature's own AUC within "
+        "cohort: over 0.5 is higher in responders. Names that begin with cadd are a gene's mutations, and "
+        "tmb is mutational burden.",
         "gene_importance",
         {
             "genes": """
-                SELECT feature, mean_abs_attribution, direction FROM response_gene_importance
+                SELECT feature, mean_abs_attribution, direction, auc, fdr
+                FROM response_gene_importance JOIN response_gene_evidence USING (fold, feature)
                 WHERE fold = 'final' AND rank <= 25 ORDER BY rank"""
         },
     ),

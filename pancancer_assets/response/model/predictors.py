@@ -23,7 +23,7 @@ def _stored(name: str, title: str) -> Predictor:
     def fit(training: FoldData, checkpoint: "Checkpoint", classifiers: "Classifiers") -> Fitted:
         return classifiers.on(checkpoint, name)
 
-    return Predictor(name, "variant", title, fit)
+    return Predictor(name, "variant", title, fit, fixed=name == "prior_only")
 
 
 @predictor("variant", "BDVAE's own head")

@@ -8,17 +8,23 @@ import pandas as pd
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.methods.statistics import mann_whitney
 from pancancer_assets.response.clusters.names import NON_RESPONDING, RESPONDING
-from pancancer_assets.response.fold import FoldLatents
+from pancancer_assets.response.fold import FoldData, mask_columns
 from pancancer_assets.response.latents.associations import exploratory
 
-MIN_DIFFERENCE = 0.03
+SMALL_DELTA = 0.147
 ONE_CLUSTER = "there is only one cluster"
 
 
-def activity_latents(associations: pd.DataFrame) -> np.ndarray:
-    """Which latents stand for their pathway: its clustered ones, or else its first."""
-    unclustered = ~associations.groupby("pathway")["clustered"].transform("any")
-    return (associations["clustered"] | (unclustered & ~associations["pathway"].duplicated())).to_numpy(bool)
+def mean_of(values: np.ndarray) -> np.ndarray:
+    """Each patient's mean over the columns that were measured. NaN if none was."""
+    count = np.isfinite(values).sum(axis=1)
+    return np.nansum(values, axis=1) / np.where(count > 0, count, np.nan)
+
+
+def activity_of(data: FoldData, masks: pd.DataFrame) -> np.ndarray:
+    """Patients by pathways: the mean of each one's standardized features."""
+    means = [mean_of(data.inputs[:, columns]) for columns in mask_columns(masks)]
+    return np.array(means).reshape(len(masks), len(data.inputs)).T
 
 
 def by_cluster(values: np.ndarray, clusters: np.ndarray) -> pd.DataFrame:
@@ -46,21 +52,27 @@ def _delta(values: np.ndarray, clusters: np.ndarray, first: str, second: str) ->
 
 
 def measure_activity(
-    latents: FoldLatents, masks: pd.DataFrame, associations: pd.DataFrame, clusters: pd.DataFrame
+    data: FoldData,
+    masks: pd.DataFrame,
+    associations: pd.DataFrame,
+    evidence: pd.DataFrame,
+    clusters: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `pathway_activity` and, from the training patients, of `pathway_contrasts`."""
-    chosen, training = activity_latents(associations), latents.training
-    pathways = associations["pathway"].to_numpy()[chosen]
-    medians = pd.DataFrame(latents.values[:, chosen].T).groupby(pathways, sort=False).median().to_numpy().T
-    activity = (medians - medians[training].mean(axis=0)) / np.maximum(medians[training].std(axis=0), 1e-6)
-    long = masks[["pathway"]].merge(latents.patients[PATIENT_KEY], how="cross")
+    means, training = pd.DataFrame(activity_of(data, masks)), data.training
+    fitted = means.iloc[training]
+    activity = ((means - fitted.mean()) / fitted.std(ddof=0).clip(lower=1e-6)).to_numpy()
+    long = masks[["pathway"]].merge(data.patients[PATIENT_KEY], how="cross")
 
-    values, names = activity[training], clusters["cluster"].to_numpy(str)[training]
+    values, names = np.nan_to_num(activity[training]), clusters["cluster"].to_numpy(str)[training]
     deltas = [np.abs(_delta(values, names, *pair)) for pair in combinations(np.unique(names), 2)]
-    centres = pd.DataFrame(values).groupby(names).median()
     table = masks[["pathway", "category"]].join(by_cluster(values, names))
     table["clustered"] = associations.groupby("pathway", sort=False)["clustered"].any().to_numpy()
     table["max_abs_delta"] = np.max(deltas, axis=0) if deltas else np.nan
-    table["retained"] = table["clustered"] & (centres.max() - centres.min() > MIN_DIFFERENCE)
+    # Where clusters differ in burden, every set's mutations differ with it.
+    its_own = (masks["modality"] == "rna") | masks["pathway"].isin(
+        evidence["pathway"][evidence["significant"]]
+    )
+    table["retained"] = (table["max_abs_delta"] > SMALL_DELTA) & its_own & (masks["kind"] != "residual")
     table["reason"] = exploratory(associations) if deltas else ONE_CLUSTER
     return long.assign(activity=activity.T.ravel()), table

@@ -19,7 +19,7 @@ from pancancer_assets.lake.declare import (
 )
 from pancancer_assets.lake.partitions import Partitions
 from pancancer_assets.response.features.assets import Data
-from pancancer_assets.response.fold import FoldLatents
+from pancancer_assets.response.fold import FoldData
 from pancancer_assets.response.parameters import (
     CATEGORY,
     FDR,
@@ -30,50 +30,75 @@ from pancancer_assets.response.parameters import (
     P_VALUE,
     PATHWAY,
     Frames,
-    Headline,
     Permutations,
 )
+from pancancer_assets.study.base import FINAL_FOLD
+
+_AUC = number("auc", "Its own AUC within cohort and type. Over 0.5 is higher in responders.")
 
 EVIDENCE = Table(
     "pathway_evidence",
-    "Held-out evidence that each pathway goes with response, pooled over the folds of the headline scheme. "
-    "Labels are permuted within cohort, and each permutation chooses the latents' weights again.",
+    "Whether each gene set's activity goes with response within cohort and cancer type, beyond burden and "
+    "the published markers. Activity is computed without labels, so every patient is evidence.",
     [PATHWAY],
     [
         SCHEME,
         MODALITY,
         CATEGORY,
         integer("rank", "1 is the strongest evidence."),
-        integer("n", "Held-out patients in the folds that have this encoder."),
-        number("z", "The held-out association, in standard deviations of its permutation null."),
-        number("auc", "The held-out AUC of the pathway's score, within cohort."),
-        number("direction", "The held-out correlation of its first latent with response, within cohort."),
-        number("p_value", "One-sided permutation p-value."),
+        integer("n", "Patients with a response and a measured gene of the set."),
+        number("z", "The adjusted score statistic. Positive is higher in responders."),
+        _AUC,
+        number("direction", "That AUC as Cliff's delta. Positive is higher in responders."),
+        number("p_value", "Two-sided, against responses drawn from the covariates alone."),
         FDR,
-        number("p_adjusted", "The p-value against each permutation's best pathway (family-wise)."),
+        number("p_adjusted", "The p-value against each draw's best pathway (family-wise)."),
         flag("significant", "`p_adjusted` under 0.05."),
         REASON,
     ],
-    summary="SELECT rank, pathway, auc, direction, p_value, p_adjusted FROM pathway_evidence "
-    "ORDER BY rank LIMIT 15",
+    summary="SELECT rank, pathway, auc, z, p_value, p_adjusted FROM pathway_evidence ORDER BY rank LIMIT 15",
 )
 
 
 @step(EVIDENCE, group="response_pathways")
 def pathway_evidence(
-    bdvae_latents: Partitions,
+    response_inputs: Partitions,
+    response_features: Partitions,
     pathway_masks: Partitions,
-    response_folds: pd.DataFrame,
-    scheme: Headline,
+    response_patients: pd.DataFrame,
     count: Permutations,
     seed: Seed,
 ) -> pd.DataFrame:
-    """Test each pathway against response, on held-out patients."""
-    from pancancer_assets.response.pathways.evidence import FoldSpace, weigh_pathways
+    """Test each pathway's activity against response, given burden and the published markers."""
+    from pancancer_assets.response.pathways.evidence import weigh_pathways
 
-    folds = response_folds.loc[response_folds["scheme"] == scheme, "fold"].unique()
-    spaces = [FoldSpace(FoldLatents.last(bdvae_latents, fold), pathway_masks.read(fold)) for fold in folds]
-    return weigh_pathways(spaces, count, seed)
+    data = FoldData.from_tables(response_inputs.read(FINAL_FOLD), response_features.read(FINAL_FOLD))
+    return weigh_pathways(data.with_types(response_patients), pathway_masks.read(FINAL_FOLD), count, seed)
+
+
+_GENE_TEST = [
+    _AUC,
+    number("p_value", "The feature alone against response, within cohort and type. Two-sided."),
+    number("fdr", "The false discovery rate, over all features."),
+]
+
+GENE_EVIDENCE = Table(
+    "response_gene_evidence",
+    "Each feature alone against response, within cohort and cancer type, in all patients.",
+    [FOLD, FEATURE],
+    [FEATURE_GENE, MODALITY, integer("n", "Patients with a response and a value."), *_GENE_TEST, REASON],
+    summary="SELECT feature, auc, fdr FROM response_gene_evidence ORDER BY fdr, p_value LIMIT 15",
+)
+
+
+@step(GENE_EVIDENCE, group="response_pathways", over=FINAL)
+def response_gene_evidence(
+    data: Data, response_patients: pd.DataFrame, count: Permutations, seed: Seed
+) -> pd.DataFrame:
+    """Test each gene's expression and mutations against response."""
+    from pancancer_assets.response.pathways.evidence import weigh_features
+
+    return weigh_features(data.with_types(response_patients), count, seed)
 
 
 ENRICHMENT = Table(
@@ -113,23 +138,23 @@ def by_cluster_columns(what: str) -> list[Column]:
 
 ACTIVITY = Table(
     "pathway_activity",
-    "Each pathway's activity in the final fold: the median of its clustered latents, or else its first.",
+    "Each pathway's activity in the final fold: the mean of its standardized genes.",
     [FOLD, PATHWAY, COHORT, PATIENT_ID],
-    [number("activity", "Standardized on training patients. It rises with the pathway's genes.")],
+    [number("activity", "Standardized on training patients. NULL if none of its genes was measured.")],
     summary="SELECT count(DISTINCT pathway) AS pathways, count(DISTINCT (cohort, patient_id)) AS patients "
     "FROM pathway_activity",
 )
 
 CONTRASTS = Table(
     "pathway_contrasts",
-    "Pathway activity between the final fold's clusters. It describes them: they came from the same latents.",
+    "Pathway activity between the final fold's clusters. It describes them, and tests nothing.",
     [FOLD, PATHWAY],
     [
         CATEGORY,
         flag("clustered", "Whether any of its latents formed the clusters."),
         *by_cluster_columns("activity"),
         number("max_abs_delta", "The largest absolute delta between two clusters: large from 0.47."),
-        flag("retained", "Clustered, and two clusters' medians differ by more than 0.03."),
+        flag("retained", "Drawn: that delta passes 0.147 and, for mutations, the set adds to burden."),
         REASON,
     ],
     summary="SELECT pathway, category, leading_cluster, cliffs_delta FROM pathway_contrasts WHERE retained "
@@ -139,33 +164,31 @@ CONTRASTS = Table(
 
 @step(ACTIVITY, CONTRASTS, group="response_clusters", over=FINAL)
 def pathway_activity(
-    bdvae_latents: Partitions,
+    data: Data,
     pathway_masks: pd.DataFrame,
     latent_associations: pd.DataFrame,
+    pathway_evidence: pd.DataFrame,
     response_clusters: pd.DataFrame,
 ) -> Frames:
     """Measure each pathway's activity, and compare it between the clusters."""
     from pancancer_assets.response.pathways.activity import measure_activity
 
-    return measure_activity(
-        FoldLatents.last(bdvae_latents), pathway_masks, latent_associations, response_clusters
-    )
+    return measure_activity(data, pathway_masks, latent_associations, pathway_evidence, response_clusters)
 
 
 GENE_ATTRIBUTIONS = Table(
     "gene_attributions",
-    "Integrated Gradients from each feature to its pathway's activity latents, between the final fold's "
-    "clusters. The tests describe the clusters, and are not independent evidence.",
+    "Each pathway's features: their Integrated Gradients to its first latent, their levels in the final "
+    "fold's clusters, and their own test against response, from `response_gene_evidence`.",
     [FOLD, PATHWAY, FEATURE],
     [
         FEATURE_GENE,
         MODALITY,
         number("mean_abs_attribution", "Over training patients."),
         integer("rank", "By that, within the pathway."),
-        *by_cluster_columns("attribution"),
-        number("p_value", "Kruskal-Wallis over the clusters."),
-        number("fdr", "Benjamini-Hochberg, within the pathway."),
-        flag("prioritized", "FDR under 0.05 and an absolute delta over 0.33."),
+        *by_cluster_columns("standardized value"),
+        *_GENE_TEST,
+        flag("prioritized", "FDR under 0.05."),
         REASON,
     ],
     summary="SELECT pathway, count_if(prioritized) AS prioritized, arg_min(feature, rank) AS leading "
@@ -178,21 +201,24 @@ def gene_attributions(
     data: Data,
     bdvae_checkpoints: Partitions,
     latent_associations: pd.DataFrame,
+    response_gene_evidence: pd.DataFrame,
     response_clusters: pd.DataFrame,
     seed: Seed,
 ) -> pd.DataFrame:
-    """Attribute each pathway's activity to its genes, and compare them between the clusters."""
+    """Attribute each pathway's first latent to its genes, and compare their levels between the clusters."""
     from pancancer_assets.response.network.checkpoint import Checkpoint
-    from pancancer_assets.response.pathways.attributions import compare_attributions
+    from pancancer_assets.response.pathways.attributions import describe_genes
 
     checkpoint = Checkpoint.last(bdvae_checkpoints)
-    return compare_attributions(data, checkpoint, latent_associations, response_clusters, seed)
+    return describe_genes(
+        data, checkpoint, latent_associations, response_gene_evidence, response_clusters, seed
+    )
 
 
 RESPONSE_TOP_PATHWAYS = TOP_PATHWAYS.of(
     "response",
     """
-        SELECT *, true AS held_out,
-            CASE WHEN direction > 0 THEN 'response' WHEN direction < 0 THEN 'no response' END AS goes_with
+        SELECT *, true AS held_out, significant AS supported,
+            CASE WHEN direction * z > 0 THEN if(z > 0, 'response', 'no response') END AS goes_with
         FROM pathway_evidence ORDER BY rank""",
 )

@@ -7,18 +7,17 @@ import pandas as pd
 import torch
 
 from pancancer_assets.methods.resampling import at_most
-from pancancer_assets.methods.statistics import bh, kruskal
+from pancancer_assets.response.features.markers import MARKERS, share_markers
 from pancancer_assets.response.fold import FoldData, latent_names, unit_columns
-from pancancer_assets.response.latents.associations import ALPHA, exploratory
+from pancancer_assets.response.latents.associations import ALPHA
 from pancancer_assets.response.model.classifiers import Classifiers
 from pancancer_assets.response.network.checkpoint import Checkpoint, chunks
 from pancancer_assets.response.network.encoders import Bucket, Encoders
-from pancancer_assets.response.pathways.activity import ONE_CLUSTER, activity_latents, by_cluster
+from pancancer_assets.response.pathways.activity import by_cluster
 
 MAX_PATIENTS = 2000
 """A larger cohort is sampled, as each patient has a value for every gene of every set."""
 
-LARGE_DELTA = 0.33
 LEADING = 10
 _BLOCK_VALUES = 2**22
 
@@ -70,50 +69,58 @@ def _sampled(data: FoldData, seed: int) -> np.ndarray:
     return at_most(data.training, MAX_PATIENTS, seed)
 
 
-def compare_attributions(
-    data: FoldData, checkpoint: Checkpoint, associations: pd.DataFrame, clusters: pd.DataFrame, seed: int
+def describe_genes(
+    data: FoldData,
+    checkpoint: Checkpoint,
+    associations: pd.DataFrame,
+    evidence: pd.DataFrame,
+    clusters: pd.DataFrame,
+    seed: int,
 ) -> pd.DataFrame:
-    """The rows of `gene_attributions`. The target is the mean of a pathway's activity latents."""
+    """The rows of `gene_attributions`. The target is a pathway's first latent, which follows its genes."""
     rows, encoders = _sampled(data, seed), checkpoint.encoders
-    chosen = pd.Series(activity_latents(associations))
-    shares = (chosen / chosen.groupby(associations["pathway"]).transform("sum")).to_numpy()
-    values = np.hstack(attribute(encoders, data.inputs[rows], shares / checkpoint.scale))
-    names = clusters["cluster"].to_numpy(str)[rows]
-    table = data.features.iloc[np.concatenate(encoders.columns)][["feature", "gene", "modality"]]
-    table = table.reset_index(drop=True).join(by_cluster(values, names))
+    first = ~associations["pathway"].duplicated().to_numpy()
+    values = np.hstack(attribute(encoders, data.inputs[rows], first / checkpoint.scale))
+    levels = by_cluster(np.nan_to_num(data.inputs[rows]), clusters["cluster"].to_numpy(str)[rows])
+    genes = evidence[["feature", "gene", "modality", "auc", "p_value", "fdr", "reason"]].join(levels)
+    table = genes.iloc[np.concatenate(encoders.columns)].reset_index(drop=True)
     table["pathway"] = np.repeat(associations["pathway"].unique(), [len(own) for own in encoders.columns])
     table["mean_abs_attribution"] = np.abs(values).mean(axis=0)
-    table["p_value"] = kruskal(values, names)
-    within = table.groupby("pathway")
-    table["rank"] = within["mean_abs_attribution"].rank(method="first", ascending=False).astype(int)
-    table["fdr"] = within["p_value"].transform(bh)
-    table["prioritized"] = (table["fdr"] < ALPHA) & (table["cliffs_delta"].abs() > LARGE_DELTA)
-    untested = "its attribution never varies" if len(set(names)) > 1 else ONE_CLUSTER
+    within = table.groupby("pathway")["mean_abs_attribution"]
     return table.assign(
-        reason=table["p_value"].isna().map({True: untested, False: exploratory(associations)})
+        rank=within.rank(method="first", ascending=False).astype(int), prioritized=table["fdr"] < ALPHA
     )
+
+
+def attribute_prediction(
+    data: FoldData, checkpoint: Checkpoint, classifiers: Classifiers, main: str
+) -> np.ndarray:
+    """Patients by features: each one's share of the log-odds, through the markers and through the latents."""
+    encoders, latents = checkpoint.encoders, checkpoint.latents(data.inputs)
+    from_markers, shap = np.hsplit(classifiers.shap(main, data.markers, latents), [len(MARKERS)])
+    slopes = (shap * latents).sum(axis=0) / np.maximum((latents**2).sum(axis=0), 1e-12)
+    # Scaled up, so that a heavily shrunken term keeps its precision.
+    unit = np.abs(slopes).max() or 1.0
+    totals = share_markers(from_markers, data.features, data.inputs, data.cohorts)
+    for columns, values in zip(
+        encoders.columns, attribute(encoders, data.inputs, slopes / unit / checkpoint.scale), strict=True
+    ):
+        totals[:, columns] += values * unit
+    return totals
 
 
 def rank_features(
     data: FoldData, checkpoint: Checkpoint, classifiers: Classifiers, main: str, seed: int
 ) -> pd.DataFrame:
     """The rows of `response_gene_importance`."""
-    data, encoders = data.take(_sampled(data, seed)), checkpoint.encoders
-    latents = checkpoint.latents(data.inputs)
-    shap = classifiers.shap(main, data.markers, latents)[:, -latents.shape[1] :]
-    slopes = (shap * latents).sum(axis=0) / np.maximum((latents**2).sum(axis=0), 1e-12)
-    # Scaled up, so that a heavily shrunken term keeps its precision.
-    unit = np.abs(slopes).max() or 1.0
-    totals = np.zeros(data.inputs.shape)
-    for columns, values in zip(
-        encoders.columns, attribute(encoders, data.inputs, slopes / unit / checkpoint.scale), strict=True
-    ):
-        totals[:, columns] += values
-    size = pd.Series(np.abs(totals).mean(axis=0) * unit)
+    data = data.take(_sampled(data, seed))
+    totals = attribute_prediction(data, checkpoint, classifiers, main)
+    size = np.abs(totals).mean(axis=0)
+    relative = unit_columns(totals / np.where(size > 0, size, 1))
     return data.features[["feature", "gene", "modality"]].assign(
         mean_abs_attribution=size,
-        direction=(unit_columns(totals) * unit_columns(np.nan_to_num(data.inputs))).sum(axis=0),
-        rank=size.rank(method="first", ascending=False).astype(int),
+        direction=(relative * unit_columns(np.nan_to_num(data.inputs))).sum(axis=0),
+        rank=pd.Series(size).rank(method="first", ascending=False).astype(int),
     )
 
 

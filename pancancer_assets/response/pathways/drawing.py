@@ -28,11 +28,11 @@ from pancancer_assets.report.colours import BLUE, GREY, INK, MUTED, ORANGE, PALE
 from pancancer_assets.report.packing import SCORE_LIMIT
 from pancancer_assets.report.render import Picture, render
 from pancancer_assets.report.wording import SIGNIFICANT, minus_log10, p_value, reason_in
-from pancancer_assets.response.model.drawing import SIDES
 from pancancer_assets.response.pathways.figures import pathway_figure
 
 LARGE_DELTA, VERY_LARGE_DELTA = 0.47, 0.7
 NAMED_A_SIDE = 4
+SIDES = {"higher in responders": ORANGE, "lower in responders": BLUE}
 
 
 def significant_latents(latents: pd.DataFrame, pathways: pd.DataFrame) -> Figure:
@@ -62,17 +62,14 @@ def evidence(pathways: pd.DataFrame) -> Figure:
     if scored.empty:
         return explained(reason_in(pathways))
     figure, (ax,) = panels(1, 1, 1.2 + 0.2 * len(scored))
-    shades = np.where(scored.direction > 0, ORANGE, BLUE)
-    faded = [
-        shade + ("" if kept else "59")
-        for shade, kept in zip(shades, scored.significant.fillna(False), strict=True)
-    ]
-    draw_bars(ax, [label(name, 56) for name in scored.pathway], scored.z, faded)
+    shown = scored.significant.fillna(False) & (scored.direction * scored.z > 0)
+    shades = np.where(shown, np.where(scored.z > 0, ORANGE, BLUE), PALE).tolist()
+    draw_bars(ax, [label(name, 56) for name in scored.pathway], scored.z, shades)
     annotate_rows(
         ax, [f"AUC {row.auc:.2f}, adjusted {p_value(row.p_adjusted)}" for row in scored.itertuples()]
     )
-    ax.set_xlabel("Held-out association, in standard deviations of its null")
-    key_below(figure, SIDES)
+    ax.set_xlabel("z, given burden and the markers. Positive is higher in responders")
+    key_below(figure, SIDES | {"not shown to go either way": PALE})
     return figure
 
 
@@ -130,13 +127,8 @@ def in_depth(genes: pd.DataFrame, patients: pd.DataFrame, values: pd.DataFrame) 
     ):
         ax.set_title(wrapped(pathway, 100 // len(pathways)), size=8)
         _draw_volcano(ax, rows)
-    key = {
-        "attribution higher in C1-NR": BLUE,
-        "attribution higher in C2-R": ORANGE,
-        "responder (on the map)": INK,
-    }
-    key_below(bottom, key, {"responder (on the map)": "x"})
-    mark_caveat(figure, genes.dropna(subset="fdr"))
+    key_below(bottom, SIDES | {"responder (on the map)": INK}, {"responder (on the map)": "x"})
+    mark_caveat(figure, patients)
     return figure
 
 
@@ -161,7 +153,7 @@ def _draw_heatmap(ax: Axes, matrix: np.ndarray, names: list[str], clusters: pd.S
 def _draw_volcano(ax: Axes, genes: pd.DataFrame) -> None:
     tested = genes.dropna(subset=["cliffs_delta", "fdr"])
     if tested.empty:
-        explain(ax, reason_in(genes, "No gene's attribution varies between patients."), 26)
+        explain(ax, reason_in(genes, "No gene varies between patients."), 26)
         return
     tested = tested.assign(height=minus_log10(tested.fdr), prioritized=tested.prioritized.fillna(False))
     shades = np.where(tested.prioritized, np.where(tested.cliffs_delta > 0, ORANGE, BLUE), MUTED)

@@ -9,17 +9,18 @@ def _pathway_queries(condition: str) -> dict[str, str]:
     """The four pathways that meet a condition and differ most between clusters, and the first in depth."""
     chosen = f"""
                 WITH chosen AS (
-                    SELECT pathway, row_number() OVER (
+                    SELECT pathway, reason AS caveat, row_number() OVER (
                         ORDER BY retained DESC, abs(cliffs_delta) DESC, pathway) AS place
                     FROM pathway_contrasts JOIN pathway_masks USING (fold, pathway)
                     WHERE fold = 'final' AND {condition})"""
     return {
         "genes": f"""{chosen}
-                SELECT pathway, feature, cliffs_delta, fdr, prioritized, reason
+                SELECT pathway, feature, 2 * auc - 1 AS cliffs_delta, fdr, prioritized, reason
                 FROM gene_attributions JOIN chosen USING (pathway)
                 WHERE fold = 'final' AND place <= 4 ORDER BY place, rank""",
         "patients": f"""{chosen}
-                SELECT cohort, patient_id, cluster, activity, mds_x AS x, mds_y AS y, responder
+                SELECT cohort, patient_id, cluster, activity, mds_x AS x, mds_y AS y, responder,
+                       caveat AS reason
                 FROM pathway_activity JOIN chosen USING (pathway)
                 JOIN response_clusters USING (fold, cohort, patient_id)
                 JOIN response_maps USING (fold, cohort, patient_id)
@@ -39,9 +40,9 @@ def _pathway_queries(condition: str) -> dict[str, str]:
 
 _PATHWAY_CAPTION = (
     "Top: the pathway's activity and its leading genes in each of the final model's clusters, and patients "
-    "by multidimensional scaling, coloured by that activity. Bottom: each gene's Integrated Gradients to the "
-    "pathway, C2-R against C1-NR; coloured genes have FDR under 0.05 and a Cliff's delta beyond 0.33, "
-    "and the highest on each side are named. The clusters came from the same latents: all is in-sample."
+    "by multidimensional scaling, coloured by that activity (in-sample). Genes lead by their Integrated "
+    "Gradients to the pathway. Bottom: each gene in responders against non-responders, within cohort. "
+    "Coloured genes have FDR under 0.05 over all features, and the highest on each side are named."
 )
 
 
@@ -58,7 +59,10 @@ def _category(category: str, paper: str) -> FigureSpec:
         f"The {category} pathway that differs most between clusters, then the volcano plots of the first "
         f"four. {_PATHWAY_CAPTION}",
         "in_depth",
-        _pathway_queries(f"kind <> 'residual' AND pathway_contrasts.category = '{category}'"),
+        _pathway_queries(
+            "kind = 'gene_set' AND (modality = 'rna' OR retained) AND "
+            f"pathway_contrasts.category = '{category}'"
+        ),
         paper,
     )
 
@@ -82,10 +86,10 @@ FIGURES = [
     ),
     FigureSpec(
         "pathway_evidence",
-        "Pathways on held-out patients",
-        "The 20 pathways with the strongest held-out association with response. Labels were permuted within "
-        "cohort, and p is adjusted for the number of pathways. Pale bars are not significant. A wes pathway "
-        "also rises with the overall mutational burden, so its association need not be its own.",
+        "Pathways, beyond burden and the published markers",
+        "The 20 pathways whose activity, the mean of their genes, says most about response once cohort, "
+        "mutational burden and the published markers are known. p is adjusted for the number of pathways. "
+        "The AUC is that of the activity alone. A wes pathway is the mutations of its genes.",
         "evidence",
         {
             "pathways": """
@@ -98,7 +102,8 @@ FIGURES = [
         "Pathway activity across the clusters",
         "Up to ten pathways of each group that differ most between the final model's clusters (in-sample). "
         "Names are bold where Cliff's delta between two clusters passes 0.47, with an asterisk past 0.7. "
-        "The cluster in which a pathway is most active is on the right.",
+        "The cluster in which a pathway is most active is on the right. Activity is the mean of its genes. A "
+        "set's mutations are drawn only if they say more about response than burden does.",
         "activity",
         {
             "values": """

@@ -71,8 +71,8 @@ SCORES = Table(
         *_SUBSET,
         text(
             "metric",
-            "`auc` (the headline: within each cohort, weighted by patients), `pooled_auc`, `auprc`, `brier` "
-            "or `calibration_slope`.",
+            "`auc` (the headline: within each cohort and fold, weighted by patients), `pooled_auc` and "
+            "`auprc` (with each fold's offset removed), `brier` or `calibration_slope` (within cohort).",
         ),
     ],
     [
@@ -122,7 +122,7 @@ CURVES = Table(
 
 CALIBRATION = Table(
     "response_calibration",
-    "Predicted against observed response of held-out patients, in groups of similar predictions.",
+    "Predicted against observed response of held-out patients, grouped by their rank within cohort.",
     [MODEL, SCHEME, integer("bin", "Numbers the groups, from the lowest prediction.")],
     [
         ROLE,

@@ -1,6 +1,6 @@
 """The metrics, curves and calibration of a prediction of response."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,11 +9,12 @@ from scipy.stats import binomtest
 
 from pancancer_assets.evaluation.calibration import calibration_bins
 from pancancer_assets.evaluation.predictor import Predictor
-from pancancer_assets.evaluation.scores import ALL, Metric, Subset, score_subsets, subsets
+from pancancer_assets.evaluation.scores import ALL, Metric, Subset, score_subsets, subsets, without_offsets
+from pancancer_assets.evaluation.uncertainty import rarer
 from pancancer_assets.methods import statistics
-from pancancer_assets.methods.resampling import Estimate, bootstrap_weights
+from pancancer_assets.methods.resampling import Estimate, Weights, bootstrap_weights
 
-_ONE_CLASS = "needs both responders and non-responders"
+_ONE_CLASS = "needs a responder and a non-responder whom one model scored"
 _NO_SLOPE = "the predictions are constant, or the classes are one or fully separated"
 _CURVE_POINTS = 51
 _PATIENTS_PER_BIN = 30
@@ -36,19 +37,33 @@ def score_models(
 
 
 def _metrics(subset: Subset) -> Iterator[Metric]:
+    """Each fold's model has its own intercept, so no metric of ranks compares across folds as it stands."""
     labels, cohorts = subset.patients["responder"].to_numpy(float), pd.factorize(subset.patients["cohort"])[0]
 
-    def metric(name: str, measure: Callable[..., Estimate], why: str = _ONE_CLASS) -> Metric:
-        return Metric(
-            name, lambda frame, weights: measure(labels, frame["probability"], weights=weights), why
-        )
+    def auc(frame: pd.DataFrame, weights: Weights) -> Estimate:
+        return statistics.mean_auc(labels, frame["probability"], cohorts, frame["fold"], weights)
 
-    yield metric("auc", partial(statistics.mean_by_group, statistics.auc, groups=cohorts))
-    yield metric("auprc", statistics.average_precision)
-    yield metric("brier", statistics.brier)
+    def auprc(frame: pd.DataFrame, weights: Weights) -> Estimate:
+        return statistics.average_precision(labels, _levelled(frame), weights)
+
+    def brier(frame: pd.DataFrame, weights: Weights) -> Estimate:
+        return statistics.brier(labels, frame["probability"], weights)
+
+    def pooled_auc(frame: pd.DataFrame, weights: Weights) -> Estimate:
+        return statistics.auc(labels, _levelled(frame), weights)
+
+    def slope(frame: pd.DataFrame, weights: Weights) -> Estimate:
+        centred = without_offsets(frame["probability"], frame["fold"], cohorts)
+        return statistics.calibration_slope(labels, centred, weights, cohorts)
+
+    for measure in [auc, auprc, brier, *[pooled_auc] * (subset.kind == ALL)]:
+        yield Metric(measure.__name__, measure, rarer(labels), _ONE_CLASS)
     if subset.kind == ALL:
-        yield metric("pooled_auc", statistics.auc)
-        yield metric("calibration_slope", statistics.calibration_slope, _NO_SLOPE)
+        yield Metric("calibration_slope", slope, rarer(labels), _NO_SLOPE, share=False)
+
+
+def _levelled(frame: pd.DataFrame) -> np.ndarray:
+    return without_offsets(frame["probability"], frame["fold"])
 
 
 def trace_curves(predictions: pd.DataFrame, patients: pd.DataFrame, samples: int, seed: int) -> pd.DataFrame:
@@ -57,7 +72,7 @@ def trace_curves(predictions: pd.DataFrame, patients: pd.DataFrame, samples: int
     for subset in _subsets(predictions, patients):
         weights = bootstrap_weights(len(subset.patients), samples, seed, subset.patients["cohort"])
         tables += [
-            band(subset.patients["responder"], frame["probability"], weights, _CURVE_POINTS).assign(
+            band(subset.patients["responder"], _levelled(frame), weights, _CURVE_POINTS).assign(
                 **subset.key, model=model, role=frame["role"].iloc[0], curve=curve
             )
             for model, frame in subset.shown().items()
@@ -73,7 +88,10 @@ def bin_calibration(predictions: pd.DataFrame, patients: pd.DataFrame) -> pd.Dat
         for subset in subsets(predictions, patients, [])
         for model, frame in subset.shown().items()
         for row in calibration_bins(
-            frame["probability"], partial(_observed, subset.patients), _PATIENTS_PER_BIN
+            frame["probability"],
+            subset.patients["cohort"],
+            partial(_observed, subset.patients),
+            _PATIENTS_PER_BIN,
         )
     )
 

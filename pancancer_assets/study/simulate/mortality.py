@@ -39,7 +39,8 @@ def write_mortality(
         "clinical": write_table(folder / "atlas_clinical.tsv", clinical),
     }
     programs = {
-        "simulated_survival_program": list(genome.survival),
+        "simulated_harmful_program": [gene for gene, sign in genome.survival.items() if sign > 0],
+        "simulated_protective_program": [gene for gene, sign in genome.survival.items() if sign < 0],
         **{f"simulated_tissue_{name}": genes for name, genes in genome.tissues.items()},
         **genome.pathways,
     }
