@@ -1,5 +1,6 @@
 """The study file's top level."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -40,6 +41,12 @@ class Study(Settings):
     """The mortality line."""
     response: response_settings.Response | None = None
     """The response line."""
+    _file: Path | None = None
+
+    @property
+    def file(self) -> Path | None:
+        """The study file that it was loaded from."""
+        return self._file
 
     @model_validator(mode="after")
     def _has_distinct_cohorts(self) -> Self:
