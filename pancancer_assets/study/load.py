@@ -13,22 +13,9 @@ from pydantic_core import ErrorDetails
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.base import Name
 from pancancer_assets.study.schema import PRESETS, Study
+from pancancer_assets.study.yaml_text import TooLarge, parse_yaml
 
 MAX_BYTES = 1_000_000
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value!r} appears twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
 
 
 def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
@@ -41,11 +28,18 @@ def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
                 preset = _merged(preset, {"maps": {"umap": {"engine": "builtin"}}})
             document[line] = _merged(preset, document[line])
     try:
-        return Study.model_validate(document, context={"folder": path.absolute().parent})
+        study = Study.model_validate(document, context={"folder": path.absolute().parent})
     except ValidationError as error:
         raise InputError(
             "\n".join(f"{path}: {explain(detail, Study)}" for detail in error.errors()[:8])
         ) from None
+    study._file = located(path)
+    return study
+
+
+def located(path: Path) -> Path:
+    """What tells one study file from another. A link counts as itself, since its inputs are beside it."""
+    return path.absolute().parent.resolve() / path.name
 
 
 def study_name(path: Path, overrides: Sequence[str] = ()) -> str:
@@ -70,11 +64,13 @@ def _document(path: Path, overrides: Sequence[str]) -> dict[str, Any]:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: too large for a study file. Give the YAML file, not the data.")
         with path.open("rb") as stream:
-            document = yaml.load(stream, _Loader)
+            document = parse_yaml(stream)
     except IsADirectoryError:
         raise InputError(f"{path} is a folder. Give its study file, as in {path / 'study.yaml'}.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. `pancancer init` writes a study file.") from None
+    except TooLarge as error:
+        raise InputError(f"{path}: too large for a study file: {error}\nKeep only settings in it.") from None
     except yaml.YAMLError as error:
         raise InputError(
             f"{path}: not valid YAML: {error}\n"
@@ -106,7 +102,9 @@ def _apply(override: str, document: dict[str, Any]) -> None:
     try:
         for key in parents:
             section = section[int(key)] if isinstance(section, list) else section.setdefault(key, {})
-        section[int(last) if isinstance(section, list) else last] = yaml.safe_load(text)
+        section[int(last) if isinstance(section, list) else last] = parse_yaml(text)
+    except TooLarge as error:
+        raise InputError(f"--set {dotted}: the value is too large: {error.problem}.") from None
     except yaml.YAMLError:
         raise InputError(f"--set {override}: the value is not valid YAML. Put it in quotes.") from None
     except (AttributeError, IndexError, TypeError, ValueError):

@@ -11,6 +11,11 @@ mortality:
 """
 
 
+def aliases(levels, width, first="x"):
+    lists = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * width)}]" for n in range(levels)]
+    return "\n".join([f"a0: &a0 {first}", *lists])
+
+
 @pytest.fixture
 def study_file(tmp_path):
     (tmp_path / "study.yaml").write_text(STUDY)
@@ -34,6 +39,13 @@ def test_a_setting_overrides_its_preset_and_leaves_the_rest(study_file):
     )
 
 
+def test_cohorts_can_share_keys_by_an_anchor_and_be_overridden_apart(study_file):
+    first = STUDY.replace("- {", "- &a {where: {arm: A}, ")
+    study_file.write_text(first + "    - &b {<<: *a, name: b}\n    - {<<: *b, name: c}\n")
+    cohorts = load_study(study_file, ["mortality.cohorts.1.where.arm=B"]).mortality.cohorts
+    assert [cohort.name + cohort.where["arm"][0] for cohort in cohorts] == ["aA", "bB", "cA"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(study_file, encoding):
     clean = load_study(study_file)
@@ -55,6 +67,7 @@ def test_a_file_saved_on_windows_reads_the_same(study_file, encoding):
         ("mortality.cohorts.4.name=b", "no section"),
         ("mortality=null", "add a `mortality` or a `response` section"),
         ("folds", "KEY=VALUE"),
+        pytest.param("note=" + "[" * 5000, "too large", id="deep"),
     ],
 )
 def test_a_bad_setting_is_explained(study_file, override, message):
@@ -69,6 +82,12 @@ def test_a_bad_setting_is_explained(study_file, override, message):
         (STUDY + "seed: 1\nseed: 2\n", "'seed' appears twice"),
         (STUDY + "\tseed: [", "line 5"),
         ("", "key: value"),
+        (STUDY + "note: 2020-13-45", "no timestamp"),
+        (STUDY + "note: &a [*a]", "inside its own anchor"),
+        pytest.param("note: " + "[" * 5000, "nested more than 20", id="deep"),
+        pytest.param(aliases(30, 1), "nested more than 20", id="deep by aliases"),
+        pytest.param(aliases(9, 9), "more than 50,000 values", id="wide by aliases"),
+        pytest.param(aliases(3, 9, "x" * 10**5), "more than 50,000 values", id="long by aliases"),
     ],
 )
 def test_a_broken_file_is_explained(study_file, text, message):
