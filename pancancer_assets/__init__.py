@@ -4,6 +4,8 @@
 `embed` trains the BDVAE on an AnnData. Each is imported when it is first used.
 """
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,13 @@ if TYPE_CHECKING:
     from pancancer_assets.api.results import Results
     from pancancer_assets.api.tables import compute
     from pancancer_assets.errors import InputError
+
+if sys.platform == "darwin":
+    # PyTorch, scikit-learn and the boosting libraries each load their own OpenMP there, and crash as soon as
+    # one starts a thread. These are read when a library loads, so they are set before any is imported.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+    os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
 
 __all__ = ["InputError", "Model", "Prediction", "Results", "compute", "embed"]
 
