@@ -1,21 +1,40 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: install demo lint test test-long bench docs lock programs
+.PHONY: cpu install develop demo lint test test-long bench docs lock programs
+.NOTPARALLEL:
 
-install: $(INSTALLED)
+# What a study needs, and no more.
+install: .venv/.installed
 
-$(INSTALLED): requirements.lock pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+# That, with the optional parts and the test tools.
+develop: .venv/.developing
+
+# Name it first, as in `make cpu demo`. On Linux, PyPI's PyTorch brings gigabytes of CUDA with it.
+cpu: | $(BIN)/python
+	$(INSTALL) --no-deps --index-url $(CPU_INDEX) torch
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
+	    "pancancer needs Python 3.11 to 3.14. Name one, as in: make demo PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.lock pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable .
+	@$(BIN)/python -c 'import pancancer_assets, lightgbm, xgboost' || { echo "LightGBM and XGBoost need OpenMP:" \
+	    "'brew install libomp' on macOS, 'apt install libgomp1' on Debian. Then run make again."; exit 1; }
+	touch $@
+
+.venv/.developing: .venv/.installed
+	$(INSTALL) --editable '.[cluster,tensorboard,dev]'
 	touch $@
 
 demo: install
 	$(BIN)/pancancer demo
 
-lint: install
+lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,10 +44,10 @@ lint: install
 test: lint programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
-test-long: install programs
+test-long: develop programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m long --durations 10
 
-bench: install
+bench: develop
 	$(BIN)/python -m benchmarks $(CASES)
 
 docs: install
