@@ -20,8 +20,10 @@ from pancancer_assets.lake.database import connect
 PANCANCER = [sys.executable, "-m", "pancancer_assets.cli"]
 
 
-def pancancer(*arguments, status=0, **options):
-    result = subprocess.run([*PANCANCER, *map(str, arguments)], capture_output=True, text=True, **options)
+def pancancer(*arguments, status=0, prefix=(), **options):
+    result = subprocess.run(
+        [*prefix, *PANCANCER, *map(str, arguments)], capture_output=True, text=True, **options
+    )
     assert result.returncode == status, result.stdout + result.stderr
     return result
 
@@ -103,6 +105,18 @@ def headless(chromium):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@contextmanager
+def read_only(folder):
+    """Yields what to put before a command so that it cannot write there, even if the tests run as root."""
+    prefix = [require("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    subprocess.run(["chmod", "-R", "a-w", folder], check=True)
+    try:
+        assert subprocess.run([*prefix, "mkdir", Path(folder, "probe")], capture_output=True).returncode
+        yield prefix
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", folder], check=True)
 
 
 def eventually(condition, seconds=300, pause=0.5):

@@ -1,5 +1,6 @@
 """One table of a study, without Dagster."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.ownership import claimed
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake import DEFAULT_LAKE
 from pancancer_assets.lake.partitions import Cell
@@ -42,6 +44,12 @@ def compute(
     within = Cell(None if fold is None else str(fold), epoch)
     if table not in build.graph.tables:
         raise InputError(f"{study} has no table {table!r}. `pancancer status --all` lists its tables.")
-    if not build.graph.cells_of(table, within):
+    if not (cells := build.graph.cells_of(table, within)):
         raise InputError(f"{table} has no partition {within}.")
+    if len(build.files(table, within)) < len(cells):
+        with claimed(build.store, build.study):
+            build.look_again()
+            build.ensure(build.graph.makers[table], cells)
+        if warning := build.edited_meanwhile():
+            warnings.warn(warning, stacklevel=2)
     return build.read(table, *within)

@@ -1,5 +1,6 @@
 """The `pancancer` command. Each command imports what it needs only when it is called."""
 
+import errno
 import re
 import sys
 import traceback
@@ -18,6 +19,9 @@ from pancancer_assets.errors import InputError, RunError
 
 # As the system, SQLite and DuckDB word it. Each library raises its own kind of error.
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|database or disk is full|disk I/O error")
+# Dagster has its own exception for Ctrl-C, and compiled libraries wrap it in theirs.
+_INTERRUPT = re.compile(r"^(KeyboardInterrupt|[\w.]+\.DagsterExecutionInterruptedError)\b", re.MULTILINE)
+INTERRUPTED = 130
 
 app = typer.Typer(
     help="What tumour profiles say about outcome across cancer types. Start with `pancancer demo`.",
@@ -30,21 +34,26 @@ for command in (demo, init, check, run, ui, sql, predict, status, clean, stack, 
 
 
 def main() -> None:
-    """Exits with 2 for bad input, and with 1 for a failed run."""
+    """Exits with 2 for bad input, with 1 for a failed run, and with 130 after Ctrl-C."""
     try:
         app()
     except InputError as error:
-        _exit(2, str(error))
+        _exit(2, f"Error: {error}")
     except RunError as error:
-        _exit(1, str(error))
-    except PermissionError as error:
-        _exit(1, f"{error.filename}: {error.strerror}. Choose another place, or change its permissions.")
-    except Exception as error:
-        if not _DISK_FULL.search("".join(traceback.format_exception(error))):
-            raise
-        _exit(1, "the disk is full or failing. Finished work is kept: free some space and run again.")
+        _exit(1, f"Error: {error}")
+    except BaseException as error:
+        trace = "".join(traceback.format_exception(error))
+        if _INTERRUPT.search(trace):
+            _exit(INTERRUPTED, "Stopped. Finished work is kept, and the same command goes on from there.")
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            remedy = "Choose another place, or change its permissions."
+            _exit(1, f"Error: {error.filename}: {error.strerror}. {remedy}")
+        if _DISK_FULL.search(trace):
+            remedy = "Finished work is kept: free some space and run again."
+            _exit(1, f"Error: the disk is full or failing. {remedy}")
+        raise
 
 
-def _exit(status: int, message: str) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+def _exit(status: int, line: str) -> None:
+    print(line, file=sys.stderr)
     sys.exit(status)

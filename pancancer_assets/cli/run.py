@@ -35,9 +35,7 @@ def run(
 
     target = Target.of(study, lake, overrides)
     loaded = target.load()
-    build = Build(
-        loaded, target.lake, CATALOGUE
-    )  # Refuses a newer lake before anything is written beside it.
+    build = Build(loaded, target.lake, CATALOGUE)  # Refuses an unusable lake before anything is written.
     with open_instance(dagster_home(target.lake)) as instance, progress(loaded.name) as on_stage:
         driver = Driver(build, instance)
         outcome = driver.run(select or (), refresh, on_stage)
@@ -45,6 +43,8 @@ def run(
     print_summary(
         driver.build, outcome, arguments + [part for text in overrides or () for part in ("--set", text)]
     )
+    if outcome.warning:
+        typer.echo(f"\nWarning: {outcome.warning}", err=True)
 
 
 def demo(

@@ -1,5 +1,6 @@
 """`pancancer status` and `pancancer clean`."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -54,13 +55,15 @@ def clean(
 ) -> None:
     """Delete the files that neither the published result nor the study as it stands needs."""
     from pancancer_assets.catalogue import CATALOGUE
-    from pancancer_assets.defs.instance import study_lock
+    from pancancer_assets.engine.ownership import refuse_anothers
     from pancancer_assets.engine.plan import Plan
     from pancancer_assets.engine.upkeep import delete, unneeded_files
+    from pancancer_assets.lake.locks import study_lock
     from pancancer_assets.study.load import load_study
 
     plan = Plan(load_study(study, overrides or ()), lake, CATALOGUE)
-    with study_lock(plan.store):
+    with nullcontext() if dry_run else study_lock(plan.store, "clean"):
+        refuse_anothers(plan.store, plan.study.file, plan.study)  # Another study may have run meanwhile.
         files = unneeded_files(plan)
         if dry_run:
             print("".join(f"{name}\n" for name in files), end="")

@@ -56,6 +56,8 @@ def refresh_job(target: Target, study: Study) -> dg.JobDefinition:
             finally:
                 _reload_ui()
             log.info("Computed %d partitions and reused %d", outcome.computed, outcome.reused)
+            if outcome.warning:
+                log.warning(outcome.warning)
 
     @dg.job(
         name=name, description="Materialize what is missing or out of date.", tags={STUDY_TAG: study.name}

@@ -7,16 +7,12 @@ from dataclasses import dataclass
 import dagster as dg
 
 from pancancer_assets.defs.assets import RESULTS, STAMP, stamp_of
-from pancancer_assets.defs.instance import (
-    clear_dead_runs,
-    clear_earlier_runs,
-    quick_writes,
-    study_lock,
-)
+from pancancer_assets.defs.instance import clear_dead_runs, clear_earlier_runs, quick_writes
 from pancancer_assets.defs.runs import Runs
 from pancancer_assets.defs.workers import BROKER_VARIABLE
 from pancancer_assets.engine import publish
 from pancancer_assets.engine.build import Build, now
+from pancancer_assets.engine.ownership import claimed
 from pancancer_assets.engine.step import Step
 from pancancer_assets.lake.database import open_results
 from pancancer_assets.study.sources import download_for
@@ -24,11 +20,15 @@ from pancancer_assets.study.sources import download_for
 
 @dataclass(frozen=True)
 class Outcome:
-    """`published` is false where a narrowed run left the previous result in place."""
+    """`published` is false where a narrowed run left the previous result in place.
+
+    `warning` names the files that were edited meanwhile.
+    """
 
     computed: int
     reused: int
     published: bool
+    warning: str | None = None
 
 
 class Driver:
@@ -48,7 +48,9 @@ class Driver:
         on_stage: Callable[[int, int], None] = lambda done, total: None,
     ) -> Outcome:
         steps = self.graph.selected(select)
-        with study_lock(self.build.store), quick_writes(self.instance):
+        if file := self.build.study.file:
+            self.build.input_digest(file)  # So that an edit to it is noticed too.
+        with claimed(self.build.store, self.build.study), quick_writes(self.instance):
             clear_dead_runs(self.instance)
             clear_earlier_runs(self.instance, self.build.store)
             self._gather_inputs(steps, refresh_downloads)
@@ -68,7 +70,7 @@ class Driver:
             published = self._publish(recorded)
         receipts = [receipt for step in steps for receipt in self.build.receipts(step)]
         computed = sum(receipt.created >= started for receipt in receipts)
-        return Outcome(computed, len(receipts) - computed, published)
+        return Outcome(computed, len(receipts) - computed, published, self.build.edited_meanwhile())
 
     def _gather_inputs(self, steps: Sequence[Step], refresh: bool) -> None:
         """Download and hash first, so that a wrong path fails now and not after hours of training."""

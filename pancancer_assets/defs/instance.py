@@ -1,6 +1,5 @@
 """The Dagster instance, and the locks that keep runs on it from harming or blocking each other."""
 
-import logging
 import os
 import shutil
 import socket
@@ -11,12 +10,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dagster as dg
+import yaml
 from filelock import FileLock, Timeout
 
 from pancancer_assets.lake import DEFAULT_LAKE
 from pancancer_assets.lake.store import Store, is_remote
-
-log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path(__file__).with_name("dagster.yaml")
 STUDY_TAG = "pancancer/study"
@@ -49,7 +47,9 @@ def open_instance(home: Path) -> dg.DagsterInstance:
                 shutil.rmtree(home / folder, ignore_errors=True)
         if not (home / "history").exists():
             unfinished.touch()
-        instance = dg.DagsterInstance.from_config(str(home))
+        # Whatever the instance's own settings: each process that copies a step's output reports Ctrl-C too.
+        no_copies = {"compute_logs": yaml.safe_load(DEFAULT_CONFIG.read_text())["compute_logs"]}
+        instance = dg.DagsterInstance.local_temp(str(home), overrides=no_copies)
         unfinished.unlink(missing_ok=True)
         return instance
 
@@ -68,22 +68,6 @@ def quick_writes(instance: dg.DagsterInstance) -> Iterator[None]:
                 "PRAGMA schema_version"
             ).fetchall()
         yield
-
-
-@contextmanager
-def study_lock(store: Store) -> Iterator[None]:
-    """One writer to a study at a time. The system frees the lock of a process that dies."""
-    store.local.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(store.local / "_lock", is_singleton=True)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        log.warning("Waiting for another run of %s to finish", store.local.name)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

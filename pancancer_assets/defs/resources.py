@@ -6,8 +6,9 @@ from contextlib import contextmanager, nullcontext
 
 import dagster as dg
 
-from pancancer_assets.defs.instance import alive, study_lock
+from pancancer_assets.defs.instance import alive
 from pancancer_assets.engine.build import Build
+from pancancer_assets.engine.ownership import claimed
 from pancancer_assets.engine.plan import Plan
 
 
@@ -19,7 +20,8 @@ def build_resource(plan: Plan, running: Build | None = None) -> dg.ResourceDefin
         assert context.instance and context.run
         build = running or Build(plan.study, plan.lake, plan.graph.catalogue)
         build.run_id = context.run.run_id
-        with alive(context.instance, build.run_id), nullcontext() if running else study_lock(build.store):
+        lock = nullcontext() if running else claimed(build.store, build.study)
+        with alive(context.instance, build.run_id), lock:
             yield build
 
     return lake_build

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from pancancer_assets.engine.catalogue import Catalogue
+from pancancer_assets.engine.edits import digest_if_readable
 from pancancer_assets.engine.graph import Graph, plain
+from pancancer_assets.engine.ownership import refuse_anothers
 from pancancer_assets.engine.step import Step
 from pancancer_assets.lake.digests import digest_of
 from pancancer_assets.lake.partitions import Cell
@@ -24,7 +26,7 @@ class Plan:
         self.study, self.lake = study, str(lake)
         self.graph = Graph(study, catalogue)
         self.store = Store(lake, study.name)
-        self.store.manifest()
+        refuse_anothers(self.store, study.file, study)
         self._inputs: dict[Path, str] = {}
         self._receipts: dict[tuple[Step, Cell], Receipt | None] = {}
 
@@ -34,6 +36,16 @@ class Plan:
                 return "not downloaded"
             self._inputs[path] = self.store.digests.of_input(path)
         return self._inputs[path]
+
+    def edited_meanwhile(self) -> str | None:
+        """A warning that names the files that are no longer as this plan saw them."""
+        edited = [path for path, seen in self._inputs.items() if digest_if_readable(self.store, path) != seen]
+        if not edited:
+            return None
+        return (
+            f"{', '.join(map(str, edited))} changed during the run, so these results are from before that "
+            "change. Run again to bring them up to date."
+        )
 
     def settings(self, step: Step) -> dict[str, Any]:
         """A file counts by name and content, so a study can be moved."""

@@ -9,10 +9,12 @@ from typing import Any
 import pandas as pd
 
 from pancancer_assets.engine.catalogue import Catalogue
+from pancancer_assets.engine.edits import chosen_settings, input_files
 from pancancer_assets.engine.plan import Plan
 from pancancer_assets.engine.provenance import PROVENANCE
-from pancancer_assets.engine.upgrades import chosen_settings, is_upgraded
+from pancancer_assets.engine.upgrades import is_upgraded
 from pancancer_assets.engine.versions import Definition, code_version
+from pancancer_assets.errors import RunError
 from pancancer_assets.lake.database import open_results, tables_in, write_database
 from pancancer_assets.lake.declare import Table, View
 from pancancer_assets.lake.digests import digest_of, file_digest
@@ -34,6 +36,7 @@ def is_published(plan: Plan) -> bool:
     return bool(
         manifest
         and manifest["id"] == result_id(plan)
+        and manifest.items() >= _origin(plan).items()
         and not is_upgraded(plan)
         and plan.store.holds(**manifest["provenance"])
     )
@@ -48,12 +51,13 @@ def would_lose_tables(plan: Plan) -> bool:
 def publish(plan: Plan) -> dict[str, Any]:
     """Publish every fresh table. The files of the previous result stay until `clean`."""
     store, receipts, name = plan.store, _receipts(plan), result_id(plan)
+    if gone := {file.name for r in receipts for file in r.files.values()} - store.sizes().keys():
+        raise RunError(f"{store.url_of(min(gone))} was deleted during the run. Run again to make it anew.")
     provenance = store_partition(store, PROVENANCE, Cell(), name, _provenance(receipts))
     manifest = {
         "format_version": FORMAT_VERSION,
         "id": name,
-        "study": plan.study.model_dump(mode="json"),
-        "chosen": chosen_settings(plan.study),
+        **_origin(plan),
         "code": {step.name: step.version for step in plan.graph.catalogue.steps},
         "tables": {PROVENANCE.name: _describe(PROVENANCE) | {"files": [provenance.name]}} | _entries(plan),
         "provenance": {"name": provenance.name, "size": provenance.size, "digest": provenance.digest},
@@ -104,6 +108,17 @@ def publish_report(plan: Plan) -> None:
         store.remove(name)
     store.write(REPORT_STAMP, json.dumps({"id": report_id(plan), "files": files}).encode())
     shutil.rmtree(folder)
+
+
+def _origin(plan: Plan) -> dict[str, Any]:
+    """The settings, and the hash of each input that the fresh tables were made from."""
+    read = plan.graph.inputs(filter(plan.is_fresh, plan.graph.steps))
+    files = {key: path for key, path in input_files(plan.study).items() if path in read}
+    return {
+        "study": plan.study.model_dump(mode="json"),
+        "chosen": sorted(chosen_settings(plan.study)),
+        "inputs": {key: plan.input_digest(path) for key, path in files.items()},
+    }
 
 
 def _receipts(plan: Plan) -> list[Receipt]:

@@ -1,7 +1,5 @@
 """What is out of date and why, and what can be deleted."""
 
-import re
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +9,10 @@ from typing import Any
 from pancancer_assets.engine.plan import Plan
 from pancancer_assets.engine.step import Step
 from pancancer_assets.errors import InputError
+from pancancer_assets.lake.layout import LEFTOVER, PARTITION, RECEIPT, TRAINING_STATE
 from pancancer_assets.lake.partitions import Cell
-from pancancer_assets.lake.receipts import RECEIPTS, RESUME, Receipt, load_receipt, receipt_name
-from pancancer_assets.lake.store import MANIFEST
-
-_PARTITION_FILE = re.compile(r"\w+/(fold=[^/]+/)?(epoch=\d+/)?[0-9a-f]{24}-[0-9a-f]{8}\.parquet")
+from pancancer_assets.lake.receipts import RECEIPTS, Receipt, load_receipt, receipt_name
+from pancancer_assets.lake.store import MANIFEST, Store
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ def standings(plan: Plan) -> Iterator[Standing]:
 
 def _earlier_receipts(plan: Plan, step: Step, published: set[str]) -> dict[Cell, Receipt]:
     """For each partition, the receipt that was published, or else the latest."""
-    found = {name: load_receipt(plan.store, name) for name in plan.store.sizes(f"{RECEIPTS}/{step.name}")}
+    names = plan.store.sizes(f"{RECEIPTS}/{step.name}")
+    found = {name: load_receipt(plan.store, name) for name in filter(RECEIPT.fullmatch, names)}
     ranked = [(name in published, receipt.created, receipt) for name, receipt in found.items() if receipt]
     return {receipt.cell: receipt for *_, receipt in sorted(ranked, key=lambda entry: entry[:2])}
 
@@ -98,23 +96,29 @@ def unneeded_files(plan: Plan) -> dict[str, int]:
             *(file.name for file in receipt.files.values()),
         }
     finished = all(map(plan.is_fresh, plan.graph.steps))
-    folders = (f"{RECEIPTS}/", f"{RESUME}/") if finished else (f"{RECEIPTS}/",)
+    needed |= {note.relative_to(plan.store.local).as_posix() for note in plan.store.digests.notes_in_use}
+    kinds = [PARTITION, RECEIPT, LEFTOVER, *[TRAINING_STATE] * finished]
     return {
         name: size
-        for name, size in plan.store.sizes().items()
-        if name not in needed and (name.startswith(folders) or _PARTITION_FILE.fullmatch(name))
+        for place in _places(plan.store)
+        for name, size in place.sizes().items()
+        if name not in needed and any(kind.fullmatch(name) for kind in kinds)
     }
 
 
 def delete(plan: Plan, names: list[str]) -> None:
-    """Delete these files, with unfinished drafts and the folders that are left empty."""
+    """Delete these files, and the folders that they leave empty."""
     store = plan.store
-    for name in names:
-        store.remove(name)
-    for folder in (store.scratch, store.digests.memory):
-        shutil.rmtree(folder, ignore_errors=True)
+    for place in _places(store):
+        for name in names:
+            place.remove(name)
     for folder in sorted(
         {store.local / parent for name in names for parent in Path(name).parents[:-1]}, reverse=True
     ):
         if folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def _places(store: Store) -> list[Store]:
+    """The drafts of a study in an object store are on this machine."""
+    return [store, Store(store.local.parent, store.local.name)] if store.remote else [store]

@@ -43,21 +43,7 @@ def query_partitions(tables: Mapping[str, Any]) -> duckdb.DuckDBPyConnection:
 def write_database(store: Store, manifest: dict[str, Any]) -> None:
     """Built under another name and renamed, so an open connection neither blocks it nor sees it change."""
     with store.draft() as draft:
-        with duckdb.connect() as connection:
-            _reach(connection, store.url)
-            connection.execute(f"ATTACH {quoted(str(draft))} AS results (TYPE duckdb); USE results; BEGIN")
-            for name, entry in manifest["tables"].items():
-                sql = entry.get("sql") or _scan([store.url_of(file) for file in entry["files"]])
-                comments = [f'VIEW "{name}" IS {quoted(entry["description"])}'] + [
-                    f'COLUMN "{name}"."{column}" IS {quoted(text)}'
-                    for column, text in entry["columns"].items()
-                ]
-                connection.execute(f'CREATE VIEW "{name}" AS {sql}')
-                connection.execute(";".join(f"COMMENT ON {comment}" for comment in comments))
-            connection.execute("CREATE SCHEMA lake")
-            source = f"{quoted(manifest['id'])} AS id, {quoted(store.url)} AS url"
-            connection.execute(f"CREATE VIEW lake.source AS SELECT {source}")
-            connection.execute("COMMIT; CHECKPOINT")
+        _create(store, manifest, str(draft)).close()
         move_into_place(draft, store.local / DATABASE)
 
 
@@ -73,7 +59,10 @@ def open_results(store: Store) -> duckdb.DuckDBPyConnection:
         connection.close()
     except duckdb.Error:
         pass  # Absent or damaged: the manifest has all that it takes to build another.
-    write_database(store, manifest)
+    try:
+        write_database(store, manifest)
+    except (OSError, duckdb.IOException):  # A lake may be read-only.
+        return _create(store, manifest, ":memory:")
     return _attach(store)
 
 
@@ -88,6 +77,24 @@ def store_of(study_folder: str | Path) -> Store:
     )
     lake, _, name = location.rpartition("/")
     return Store(lake or "/", name)
+
+
+def _create(store: Store, manifest: dict[str, Any], place: str) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect()
+    _reach(connection, store.url)
+    connection.execute(f"ATTACH {quoted(place)} AS results (TYPE duckdb); USE results; BEGIN")
+    for name, entry in manifest["tables"].items():
+        sql = entry.get("sql") or _scan([store.url_of(file) for file in entry["files"]])
+        comments = [f'VIEW "{name}" IS {quoted(entry["description"])}'] + [
+            f'COLUMN "{name}"."{column}" IS {quoted(text)}' for column, text in entry["columns"].items()
+        ]
+        connection.execute(f'CREATE VIEW "{name}" AS {sql}')
+        connection.execute(";".join(f"COMMENT ON {comment}" for comment in comments))
+    connection.execute("CREATE SCHEMA lake")
+    source = f"{quoted(manifest['id'])} AS id, {quoted(store.url)} AS url"
+    connection.execute(f"CREATE VIEW lake.source AS SELECT {source}")
+    connection.execute("COMMIT; CHECKPOINT")
+    return connection
 
 
 def _attach(store: Store) -> duckdb.DuckDBPyConnection:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class Digests:
 
     def __init__(self, memory: Path) -> None:
         self.memory = memory
+        self.notes_in_use: set[Path] = set()
 
     def of_file(self, path: Path) -> str:
         signature = stat_signature(path)
@@ -48,11 +50,14 @@ class Digests:
         if size < REMEMBER_ABOVE_BYTES or time.time() - changed_ns / 1e9 < CLOCK_GRAIN_SECONDS:
             return file_digest(path)
         note = self.memory / digest_of([str(path), signature])
-        if note.exists() and len(digest := note.read_text()) == 64:
-            return digest
+        self.notes_in_use.add(note)
+        with suppress(OSError, ValueError):
+            if len(digest := note.read_text()) == 64:
+                return digest
         digest = file_digest(path)
-        self.memory.mkdir(parents=True, exist_ok=True)
-        note.write_text(digest)
+        with suppress(OSError):  # A lake may be read-only.
+            self.memory.mkdir(parents=True, exist_ok=True)
+            note.write_text(digest)
         return digest
 
     def of_input(self, path: Path) -> str:

@@ -12,7 +12,7 @@ import fsspec
 
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake import DEFAULT_LAKE
-from pancancer_assets.lake.digests import Digests
+from pancancer_assets.lake.digests import Digests, digest_of
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -26,13 +26,17 @@ class Store:
     """Files named relative to `<lake>/<study>`. A file appears whole or not at all.
 
     `local` holds what must be on a disk: the database, locks and unfinished files. It is the study's own
-    folder, unless the lake is an object store.
+    folder, unless the lake is an object store, which gets a folder in the default lake.
     """
 
     def __init__(self, lake: str | Path, study_name: str) -> None:
         self.remote = is_remote(lake)
-        self.local = Path(DEFAULT_LAKE if self.remote else lake).expanduser().resolve() / study_name
-        self.url = f"{str(lake).rstrip('/')}/{study_name}" if self.remote else str(self.local)
+        if self.remote:
+            self.url = f"{str(lake).rstrip('/')}/{study_name}"
+            self.local = Path(DEFAULT_LAKE, "_remote", digest_of(self.url)[:8], study_name).resolve()
+        else:
+            self.local = Path(lake).expanduser().resolve() / study_name
+            self.url = str(self.local)
         self.fs = filesystem_of(self.url)
         self.digests = Digests(self.local / "_digests")
         self.scratch = self.local / "_scratch"
@@ -60,6 +64,12 @@ class Store:
         root = fsspec.core.strip_protocol(self.url)
         found = self.fs.find(self.url_of(folder), detail=True)
         return {path.removeprefix(f"{root}/"): info["size"] for path, info in found.items()}
+
+    def names(self) -> Iterator[str]:
+        """Every file, listed a folder at a time."""
+        root = fsspec.core.strip_protocol(self.url)
+        for folder, _, files in self.fs.walk(self.url):
+            yield from (f"{folder}/{file}".removeprefix(f"{root}/") for file in files)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -92,14 +102,16 @@ class Store:
             manifest = json.loads(self.read(MANIFEST) or b"")
         except ValueError:
             return None
-        except (NotADirectoryError, PermissionError) as error:
+        except (NotADirectoryError, IsADirectoryError, PermissionError) as error:
             raise InputError(f"{self.url}: cannot be used as a lake ({error}). Check --lake.") from None
+        if not (isinstance(manifest, dict) and isinstance(manifest.get("format_version"), int)):
+            return None
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{self.url} has lake format {manifest['format_version']}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade pancancer, or choose another --lake."
             )
-        return manifest
+        return manifest if manifest.keys() >= {"study", "tables", "receipts"} else None
 
 
 def filesystem_of(url: str) -> fsspec.AbstractFileSystem:

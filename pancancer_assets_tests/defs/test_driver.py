@@ -4,82 +4,19 @@ import json
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import dagster as dg
 import duckdb
 import pytest
 
-from pancancer_assets.defs import assemble
 from pancancer_assets.defs.assemble import definitions_for
-from pancancer_assets.defs.driver import Driver
 from pancancer_assets.defs.target import Target
 from pancancer_assets.engine import upkeep
-from pancancer_assets.engine.build import Build
-from pancancer_assets.engine.catalogue import Catalogue
 from pancancer_assets.engine.upgrades import is_upgraded
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake.database import connect
-from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.defs import toy
-from pancancer_assets_tests.programs import made_by, published, recomputed
-
-TOY = Catalogue(toy.STEPS)
-STUDY = """\
-name: toy
-genes: sheet.csv
-mortality: {folds: 3, cohorts: [{name: a, expression: x, unit: tpm, clinical: c}]}
-"""
-
-
-class Lab:
-    def __init__(self, folder, instance):
-        self.instance = instance
-        self.study_file, self.sheet = folder / "study.yaml", folder / "sheet.csv"
-        self.lake = folder / "it's a [lake]*"
-        self.study_file.write_text(STUDY)
-        self.sheet.write_text("id,value\n007,1\nb,2\n")
-
-    @property
-    def results(self):
-        return self.lake / "toy"
-
-    def plan(self, *overrides):
-        return Build(load_study(self.study_file, overrides), self.lake, TOY)
-
-    def run(self, *overrides, select=()):
-        return Driver(self.plan(*overrides), self.instance).run(select)
-
-    def sql(self, query):
-        with connect(self.results) as connection:
-            return connection.sql(query).fetchall()
-
-    def rerun(self, *overrides):
-        before = made_by(self.results)
-        self.run(*overrides)
-        return recomputed(before, made_by(self.results))
-
-    def reasons(self, *overrides):
-        return {
-            table.table: (table.state, table.reasons) for table in upkeep.standings(self.plan(*overrides))
-        }
-
-
-@pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as opened:
-        yield opened
-
-
-@pytest.fixture
-def lab(tmp_path, monkeypatch, instance):
-    monkeypatch.setattr(assemble, "CATALOGUE", TOY)
-    page = SimpleNamespace(write_report=lambda *given: (given[-1] / "index.html").write_text("toy"))
-    monkeypatch.setitem(sys.modules, "pancancer_assets.report.page", page)
-    monkeypatch.setattr(toy, "trained_epochs", [])
-    lab = Lab(tmp_path, instance)
-    assert lab.run().computed == 14
-    return lab
+from pancancer_assets_tests.defs.lab import STUDY
+from pancancer_assets_tests.programs import published
 
 
 def test_results_are_queryable_with_comments_and_provenance(lab):

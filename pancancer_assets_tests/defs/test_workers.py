@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -19,29 +18,12 @@ from pancancer_assets_tests.programs import (
     PANCANCER,
     Workspace,
     eventually,
-    listening,
     published,
     require,
     started,
 )
 
 pytestmark = pytest.mark.long
-
-
-@pytest.fixture
-def bucket(tmp_path, monkeypatch):
-    port = free_port()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    for key in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(key, "test")
-    with listening(
-        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port], port, tmp_path / "s3.log"
-    ):
-        filesystem_of("s3://").clear_instance_cache()  # An earlier test's client has its server's port.
-        filesystem_of("s3://").mkdir("lab")
-        yield "s3://lab/lake"
 
 
 @pytest.fixture

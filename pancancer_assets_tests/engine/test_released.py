@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets import Model, Results
+from pancancer_assets import InputError, Model, Results, compute
 from pancancer_assets.defs.assemble import definitions_for
 from pancancer_assets.defs.target import Target
-from pancancer_assets_tests.programs import Workspace
+from pancancer_assets.study.simulate import write_simulated_study
+from pancancer_assets_tests.programs import Workspace, published, read_only
 
 
 @pytest.fixture
@@ -69,18 +70,31 @@ def test_the_model_gives_its_stored_scores(released, stored, expression, unit, g
     pd.testing.assert_frame_equal(scores[wanted.columns], wanted, atol=1e-5)
 
 
-def test_after_the_upgrade_status_says_why_and_predict_uses_the_stored_model(released, tmp_path):
-    status = released.call("status").stdout
-    assert "dann_checkpoints" in status and "pancancer was upgraded" in status and "changed" not in status
+def test_even_read_only_status_names_the_upgrade_and_sql_and_predict_use_what_is_stored(released, tmp_path):
     data, out = released.study_file.parent / "data", tmp_path / "scores.csv"
     new = ["--expression", data / "atlas_expression.parquet", "--unit", "log2(normalized+1)"]
     new += ["--clinical", data / "atlas_clinical.tsv", "--out", out]
-    assert "earlier release" in released.call("predict", *new).stdout
+    with read_only(released.lake) as prefix:
+        status = released.call("status", prefix=prefix).stdout
+        assert released.call("sql", "FROM leaderboard", prefix=prefix).stderr == "Simulated data.\n"
+        assert "earlier release" in released.call("predict", *new, prefix=prefix).stdout
+    assert "dann_checkpoints" in status and "pancancer was upgraded" in status and "changed" not in status
     wanted = expected(released, "predict_atlas_risk")
     np.testing.assert_allclose(pd.read_csv(out).mortality_risk, wanted.mortality_risk, atol=1e-5)
     assert "seed changed" in released.call("predict", *new, "--set", "seed=1", status=2).stderr
     released.correct_clinical("response")
     assert "clinical.tsv changed" in released.call("predict", *new, status=2).stderr
+
+
+def test_it_is_cleaned_and_run_again_by_its_own_study_and_by_no_other(released, tmp_path):
+    other = write_simulated_study(tmp_path / "other", seed=1, patients=60, genes=300, response_patients=0)
+    with pytest.raises(InputError, match="same name and other cohorts"):
+        compute(other, "gene_index", lake=released.lake, overrides=["name=released"])
+    before = published(released.results)
+    released.correct_clinical("mortality")
+    released.call("run", "--select", "mortality_patients")
+    released.call("clean")
+    assert published(released.results) == before
 
 
 def test_neither_the_sensor_nor_the_schedule_retrains_after_the_upgrade(released):

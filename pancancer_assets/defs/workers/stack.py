@@ -34,6 +34,8 @@ def running_stack(
         require_free_port(host, port)
     folder.mkdir(parents=True, exist_ok=True)
     secret = folder / "password"
+    if any(folder.iterdir()) and not (secret.exists() and (folder / "dagster_home").exists()):
+        raise InputError(f"{folder} is not a folder that `pancancer stack` made. Name a new or empty one.")
     password = secret.read_text() if secret.exists() else secrets.token_hex(24)
     _write_private(secret, password)
     address = socket.gethostname() if host == "0.0.0.0" else host
