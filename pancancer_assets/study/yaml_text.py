@@ -22,7 +22,7 @@ class _Loader(yaml.SafeLoader):
         self.depth = self.values = 0
         self.finished: set[yaml.Node] = set()
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()
         self.depth += 1
         self._refuse_excess(self.depth, event.start_mark)
