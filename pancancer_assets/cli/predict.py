@@ -11,6 +11,7 @@ import yaml
 from pancancer_assets.cli.options import DEFAULT_LAKE, Lake, Overrides
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake import MODEL_FILE
+from pancancer_assets.study.yaml_text import parse_yaml
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +51,8 @@ def predict(
     given = {"clinical": clinical, "mutations": mutations, "cancer_type": cancer_type, "time_unit": time_unit}
     keys = _keys(read or []) | {key: value for key, value in given.items() if value}
     validation_file = out.with_name(f"{out.stem}_validation.csv")
+    if overrides and study.suffix == Path(MODEL_FILE).suffix:
+        raise InputError(f"--set cannot change the saved models in {study}. Give the study file as STUDY.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"--out {out}: the scores are written as CSV, so give a name that ends in .csv.")
     inputs = {Path(path).resolve() for path in (expression, *keys.values()) if isinstance(path, str | Path)}
@@ -75,7 +78,7 @@ def predict(
 
 def _keys(settings: list[str]) -> dict[str, Any]:
     try:
-        return {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in settings)}
+        return {key: parse_yaml(value) for key, value in (text.split("=", 1) for text in settings)}
     except (ValueError, yaml.YAMLError):
         raise InputError("--read takes KEY=VALUE with the value in YAML, as in 'where={arm: A}'.") from None
 

@@ -146,6 +146,13 @@ def test_sql_refuses_another_setting_and_names_every_edit(lab, call):
     assert "has a mistake" in said()
 
 
+def test_predict_takes_no_setting_for_a_model_file_and_no_huge_yaml(new_lab, call):
+    new_lab.study_file = new_lab.results / "model.pancancer"
+    new = ["--expression", "x.tsv", "--unit", "tpm", "--out", "scores.csv"]
+    assert "--set cannot change" in call(new_lab, "predict", *new, "--set", "seed=1", status=2).err
+    assert "--read takes" in call(new_lab, "predict", *new, "--read", "where=" + "[" * 5000, status=2).err
+
+
 def test_files_edited_during_training_are_named_when_the_run_ends(new_lab, call, monkeypatch):
     store = Build._store
 
