@@ -1,7 +1,7 @@
 """`pancancer check`."""
 
 import shutil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pancancer_assets.cli.options import DEFAULT_LAKE, Lake, Overrides, StudyFile
 from pancancer_assets.study.sources import download_for
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from pancancer_assets.engine.build import Build
 
 _OUTCOMES = {"mortality": ("os_event", "deaths"), "response": ("responder", "responders")}
+_LISTED_APART = ("samples", "patients", "genes")
+_SHOWN = 7
 _ENDPOINTS = {"mortality": ("os",), "response": ("os", "pfs")}
 
 
@@ -30,6 +32,7 @@ def check(study: StudyFile, lake: Lake = DEFAULT_LAKE, overrides: Overrides = No
     for line in lines:
         _print_kept(build, line)
         _print_follow_up(build.read(f"{line}_patients"), line)
+        _print_reading(build.read(f"{line}_reading"))
         _print_left_out(build.read(f"{line}_exclusions"))
         _print_checks(build.read(f"{line}_checks"))
     _print_estimate(build, lines)
@@ -84,6 +87,30 @@ def _print_follow_up(patients: "pd.DataFrame", line: str) -> None:
         print(note)
 
 
+def _print_reading(reading: "pd.DataFrame") -> None:
+    """A line for each role: its column, and what its commonest labels became."""
+    for cohort, entries in reading.groupby("cohort", sort=False):
+        print(f"\nHow {cohort} was read:")
+        # The samples and genes that were left out get their own table.
+        shown = entries[
+            (entries["n"] > 0) & ~entries["role"].isin(_LISTED_APART) | (entries["action"] == "merged")
+        ]
+        for role, own in shown.groupby("role", sort=False):
+            parts = [_in_words(entry) for entry in own.itertuples()]
+            more = f", and {len(parts) - _SHOWN} more" * (len(parts) > _SHOWN)
+            print(f"  {role}: {', '.join(parts[:_SHOWN])}{more}")
+
+
+def _in_words(entry: Any) -> str:
+    became = entry.became if isinstance(entry.became, str) else ""
+    if entry.action == "chosen":
+        return f"from {entry.written!r}" + f" as {became}" * bool(became) + f" ({entry.n})"
+    if entry.action == "unused":
+        return f"{entry.written} unused" + f" ({entry.n})" * (entry.n > 1)
+    became = became or entry.action
+    return entry.written + f" -> {became}" * (became != entry.written) + f" ({entry.n})"
+
+
 def _print_left_out(exclusions: "pd.DataFrame") -> None:
     print("\nLeft out:" if len(exclusions) else "\nNothing is left out.")
     if len(exclusions):
@@ -93,10 +120,14 @@ def _print_left_out(exclusions: "pd.DataFrame") -> None:
 
 
 def _print_checks(checks: "pd.DataFrame") -> None:
-    failed = checks[~checks["passed"]]
-    print(f"\n{len(checks) - len(failed)} of {len(checks)} checks passed.")
-    for row in failed.itertuples():
-        print(f"  Look at {row.cohort}, {row.check_name}: {row.detail}")
+    results = checks["result"]
+    untested = checks["check_name"][results == "not tested"]
+    print(f"\n{(results == 'passed').sum()} of {len(checks) - len(untested)} checks passed.")
+    if len(untested):
+        print(f"  {len(untested)} more were not tested: {', '.join(untested.unique())}.")
+    for row in checks[results.isin(["warning", "accepted"])].itertuples():
+        lead = "Accepted for" if row.result == "accepted" else "Look at"
+        print(f"  {lead} {row.cohort}, {row.check_name}: {row.detail}")
 
 
 def _print_estimate(build: "Build", lines: list[str]) -> None:

@@ -1,5 +1,6 @@
 """From the study's files to harmonized tables."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -37,12 +38,44 @@ _RESPONSE_COLLECTIONS = (
 
 
 def _cohort_tables(line: LineTables) -> tuple[Table, ...]:
-    return line.patients, line.genes, line.expression, line.exclusions, line.units, line.cohort_checks
+    return (
+        line.patients,
+        line.genes,
+        line.expression,
+        line.exclusions,
+        line.units,
+        line.reading,
+        line.cohort_checks,
+    )
 
 
 def _response_collections(study: Study) -> dict[str, list[Path]]:
     given = {key: getattr(study.response, key) for key in _RESPONSE_COLLECTIONS}
     return {key: paths if isinstance(paths, list) else [paths] for key, paths in given.items() if paths}
+
+
+def _cohorts_share_a_centre(study: Study) -> bool:
+    assert study.mortality
+    return study.mortality.inputs.within_type or len(study.mortality.cohorts) == 1
+
+
+def _idle_keys(study: Study) -> list[str]:
+    """What the study names, outside its cohorts, that its other settings leave without a use."""
+    pretraining = study.response.pretraining if study.response else None
+    lines = [line for line in (study.mortality, study.response, pretraining) if line]
+    units = " ".join(cohort.unit.lower() for line in lines for cohort in line.cohorts)
+    idle = {
+        "`gene_lengths`: no cohort has counts": study.gene_lengths
+        and not re.search("count|raw|cpm|infer", units),
+        "`pretraining.cohorts`: its `epochs` is 0": pretraining
+        and pretraining.cohorts
+        and not pretraining.epochs,
+    }
+    return [note for note, applies in idle.items() if applies]
+
+
+def _has_signatures(study: Study) -> bool:
+    return bool(study.response and study.response.mutational_signatures)
 
 
 @step(GENE_INDEX, group="inputs")
@@ -57,13 +90,15 @@ def gene_index(
 
 @step(*_cohort_tables(MORTALITY), group="mortality_inputs")
 def mortality_cohort(
-    gene_index: pd.DataFrame, cohorts: Annotated[list[CohortFiles], Setting("mortality.cohorts")]
+    gene_index: pd.DataFrame,
+    cohorts: Annotated[list[CohortFiles], Setting("mortality.cohorts")],
+    centred: Annotated[bool, Setting(_cohorts_share_a_centre)],
 ) -> Frames:
     """Read the survival cohorts, keep one tumour for each patient, and bring them to one scale."""
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_mortality
 
-    return load_mortality(cohorts, GeneIndex.from_table(gene_index)).tables()
+    return load_mortality(cohorts, GeneIndex.from_table(gene_index), centred).tables()
 
 
 @step(*_cohort_tables(RESPONSE), RESPONSE_VARIANTS, group="response_inputs")
@@ -105,22 +140,35 @@ def response_gene_sets(
 
 @step(MORTALITY.coverage, MORTALITY.checks, group="mortality_inputs")
 def mortality_checks(
-    cohort: MortalityCohort, mortality_gene_sets: pd.DataFrame, mortality_cohort_checks: pd.DataFrame
+    cohort: MortalityCohort,
+    mortality_gene_sets: pd.DataFrame,
+    mortality_cohort_checks: pd.DataFrame,
+    idle: Annotated[list[str], Setting(_idle_keys)],
 ) -> Frames:
-    """Add the gene sets' coverage to the checks on the survival cohorts."""
+    """Add the gene sets' coverage, and any input without a use, to the checks on the survival cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage
 
-    return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks)
+    return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks, idle)
 
 
 @step(RESPONSE.coverage, RESPONSE.checks, group="response_inputs")
 def response_checks(
-    cohort: ResponseCohort, response_gene_sets: pd.DataFrame, response_cohort_checks: pd.DataFrame
+    cohort: ResponseCohort,
+    response_gene_sets: pd.DataFrame,
+    response_cohort_checks: pd.DataFrame,
+    response_variants: pd.DataFrame,
+    idle: Annotated[list[str], Setting(_idle_keys)],
+    signatures: Annotated[bool, Setting(_has_signatures)],
+    min_genes: Annotated[int, Setting("response.masks.min_genes")],
+    cancer_keywords: Annotated[list[str], Setting("response.masks.cancer_keywords")],
 ) -> Frames:
-    """Add the gene sets' coverage to the checks on the immunotherapy cohorts."""
-    from pancancer_assets.cohorts.checks import check_coverage
+    """Add the gene sets' coverage, and any input without a use, to the checks on the immunotherapy cohorts."""
+    from pancancer_assets.cohorts.checks import check_coverage, idle_for_response
 
-    return check_coverage(cohort, response_gene_sets, response_cohort_checks)
+    idle = idle + idle_for_response(
+        cohort, response_variants, response_gene_sets, signatures, min_genes, cancer_keywords
+    )
+    return check_coverage(cohort, response_gene_sets, response_cohort_checks, idle)
 
 
 @step(

@@ -1,37 +1,19 @@
-"""Checks on harmonized inputs. Each gives whether it passed, and what it found."""
+"""Checks that need a whole line: its other cohorts, its outcome or its gene sets."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.clinical.joining import NO_CLINICAL_ROW
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.duplicates import Twin, name_of
-from pancancer_assets.cohorts.genes.gene_sets import measure_coverage
-from pancancer_assets.cohorts.matrices.matrix import row_blocks
+from pancancer_assets.cohorts.genes.gene_sets import SET_KEY, measure_coverage
 from pancancer_assets.cohorts.readers.cells import examples
-
-Verdict = tuple[bool, str]
+from pancancer_assets.cohorts.verdicts import Verdict, judged, not_tested
 
 MIN_EVENTS = 10
 MIN_PROFILE_CORRELATION = 0.5
+WHOLE_STUDY = "the study"
 _MIN_SHARED_GENES = 50
-_Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
-
-
-def ids_join(exclusions: pd.DataFrame, kept: int, sequenced: int) -> Verdict:
-    samples = exclusions[exclusions["kind"] == "sample"]
-    unjoined = samples[samples["reason"].str.endswith(NO_CLINICAL_ROW)]
-    of_matrix = (unjoined["reason"] == NO_CLINICAL_ROW).sum()
-    of_maf = len(unjoined) - of_matrix
-    total = kept + len(samples) - of_maf
-    detail = f"{total - of_matrix} of the matrix's {total} samples have a clinical row."
-    if of_maf:
-        detail += f" {of_maf} samples of the MAF have none."
-    if len(unjoined):
-        detail += f" Not joined: {examples(unjoined['id'])}."
-    return bool(of_matrix <= 0.1 * total and of_maf <= 0.1 * (of_maf + sequenced)), detail
 
 
 def distinct_tumours(twins: Sequence[Twin], patients: pd.DataFrame, cohort: str) -> Verdict:
@@ -42,16 +24,20 @@ def distinct_tumours(twins: Sequence[Twin], patients: pd.DataFrame, cohort: str)
         if patients["cohort"][twin.second] == cohort
     ]
     shown = " ".join(findings[:5]) + (f" {len(findings) - 5} more." if len(findings) > 5 else "")
-    return not findings, shown or "No two patients look like one."
+    return Verdict(not findings, shown or "No two patients look like one.")
 
 
-def one_scale(scale: str, first_scale: str) -> Verdict:
+def one_scale(scale: str, first_scale: str, cohorts: int, apart: Sequence[str]) -> Verdict:
+    if cohorts == 1:
+        return not_tested("another cohort")
     if scale == first_scale:
-        return True, f"On the {scale} scale."
-    return (
-        False,
-        f"On the {scale} scale, but the first cohort is on {first_scale}: a gene's level differs by cohort.",
-    )
+        return Verdict(True, f"On the {scale} scale.")
+    detail = f"On the {scale} scale, but the first cohort is on {first_scale}"
+    if scale in apart or first_scale in apart:
+        return Verdict(
+            False, f"{detail}, and this model does not standardize each cohort. Study them apart.", True
+        )
+    return Verdict(False, f"{detail}: a gene's level differs by cohort.")
 
 
 def profile_correlations(cohorts: Sequence[Cohort]) -> pd.DataFrame:
@@ -67,94 +53,78 @@ def profile_correlations(cohorts: Sequence[Cohort]) -> pd.DataFrame:
 
 def profile_is_typical(correlations: pd.DataFrame, cohort: str) -> Verdict:
     """Even tumours of different organs agree on which genes are abundant, unless a matrix is faulty."""
-    others = correlations[cohort].drop(cohort).dropna()
+    others = correlations[cohort].drop(cohort).dropna() if cohort in correlations else pd.Series()
     if others.empty:
-        return True, f"Not tested: it needs another cohort that shares {_MIN_SHARED_GENES} genes."
+        return not_tested(f"two cohorts with the levels of {_MIN_SHARED_GENES} shared genes")
     detail = f"Its median profile correlates {others.max():.2f} with the closest, {others.idxmax()}."
     if others.max() < MIN_PROFILE_CORRELATION:
-        return False, f"{detail} Check its unit, its gene ids and how it was quantified."
-    return True, detail
-
-
-def samples_have_signal(cohort: Cohort) -> Verdict:
-    values = cohort.expression
-    detected = np.concatenate([(values[block] > 0).sum(axis=1) for block in row_blocks(*values.shape)])
-    usual = np.median(detected)
-    sparse = cohort.patients["sample_id"][detected < usual / 2]
-    if len(sparse):
-        return False, f"{len(sparse)} detect under half of the usual {usual:.0f} genes: {examples(sparse)}."
-    return True, f"Every sample detects at least {detected.min()} genes; {usual:.0f} is usual."
-
-
-def sex_matches_expression(cohort: Cohort) -> Verdict:
-    """Tumours often lose Y or silence XIST, so only the other sex's genes being present is a mismatch."""
-    genes, sex = cohort.genes["gene"], cohort.patients["sex"]
-    y_genes = cohort.expression[:, genes.isin(_Y_GENES)]
-    if sex.isna().all() or y_genes.shape[1] < 2:
-        return True, "Not tested: it needs recorded sex and two Y-chromosome genes."
-    some = cohort.expression[:: max(1, len(sex) // 50), cohort.genes["protein_coding"].to_numpy(bool)]
-    typical = np.median(some[some > 0])
-    y_level = np.sort(np.nan_to_num(y_genes), axis=1)[:, -2] / typical
-    xist = np.nan_to_num(cohort.expression[:, genes == "XIST"]).sum(axis=1) / typical
-    men, lacks_y = sex == "male", y_level < 0.3
-    wrong = ((sex == "female") & (y_level > 0.7) & (xist < 0.7)) | (men & lacks_y & (xist > 0.7))
-    if men.sum() >= 5 and lacks_y[men].mean() > 0.5:
-        wrong |= men & lacks_y
-    if wrong.any():
-        ids = examples(cohort.patients["sample_id"][wrong])
-        return False, f"{wrong.sum()} of {sex.count()} do not look like their recorded sex: {ids}."
-    return True, f"All {sex.count()} with a recorded sex agree."
+        return Verdict(False, f"{detail} Check its unit, its gene ids and how it was quantified.")
+    return Verdict(True, detail)
 
 
 def enough_events(patients: pd.DataFrame, outcome: str) -> Verdict:
     events = int(patients[outcome].sum())
     if outcome == "responder":
         others = len(patients) - events
-        return min(events, others) >= MIN_EVENTS, f"{events} responders and {others} non-responders."
-    return events >= MIN_EVENTS, f"{events} deaths among {len(patients)} patients."
+        return Verdict(min(events, others) >= MIN_EVENTS, f"{events} responders and {others} non-responders.")
+    return Verdict(events >= MIN_EVENTS, f"{events} deaths among {len(patients)} patients.")
 
 
 def check_coverage(
-    cohort: Cohort, gene_sets: pd.DataFrame, verdicts: pd.DataFrame
+    cohort: Cohort, gene_sets: pd.DataFrame, verdicts: pd.DataFrame, idle: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each gene set's coverage, and the other checks' verdicts with the one on coverage added."""
+    """Each gene set's coverage, and the verdicts with those on coverage and on `idle` inputs added."""
     coverage = measure_coverage(gene_sets, cohort)
-    rows = verdicts.to_numpy().tolist()
+    rows = list(verdicts.itertuples(index=False))
     for name in verdicts["cohort"].unique():
-        rows.append([name, "gene_set_coverage", *gene_set_coverage(coverage[coverage["cohort"] == name])])
-    return coverage, pd.DataFrame(sorted(rows), columns=verdicts.columns)
+        rows += judged(
+            name, {"gene_set_coverage": gene_set_coverage(coverage[coverage["cohort"] == name])}, ()
+        )
+    if idle:
+        rows += judged(WHOLE_STUDY, {"inputs_used": Verdict(False, f"Not used: {'. '.join(idle)}.")}, ())
+    return coverage, pd.DataFrame(sorted(map(tuple, rows)), columns=verdicts.columns)
 
 
 def gene_set_coverage(coverage: pd.DataFrame) -> Verdict:
     if coverage.empty:
-        return True, "Not tested: the study has no gene sets."
+        return not_tested("gene sets")
     poor = coverage[coverage["measured"] < coverage["genes"] / 2]
     detail = f"{len(poor)} of {len(coverage)} gene sets have under half of their genes measured"
-    return len(poor) <= len(coverage) / 5, detail + (f": {examples(poor['gene_set'])}." if len(poor) else ".")
+    return Verdict(
+        len(poor) <= len(coverage) / 5, detail + (f": {examples(poor['gene_set'])}." if len(poor) else ".")
+    )
 
 
-def events_not_reversed(patients: pd.DataFrame) -> Verdict:
-    """Events come sooner than the end of follow-up, and sooner for those who do not respond."""
-    findings = []
-    for endpoint in ("os", "pfs"):
-        known = patients.dropna(subset=f"{endpoint}_event")
-        event, name = known[f"{endpoint}_event"] == 1, endpoint.upper()
-        if _clearly_higher(known[f"{endpoint}_time"], event, by=0.65):
-            findings.append(f"{name} events come later than censoring does.")
-        labelled = known["responder"].notna()
-        if _clearly_higher(event[labelled], known["responder"][labelled] == 1, by=0.6):
-            findings.append(f"Responders have more {name} events than non-responders.")
-    if findings:
-        return False, " ".join([*findings, "If 1 means censored, set `event_value: 0`."])
-    return True, "Nothing suggests that 1 means censored."
-
-
-def _clearly_higher(values: pd.Series, group: pd.Series, by: float) -> bool:
-    """Whether the group's Mann-Whitney AUC against the rest is above `by`, and 2.5 errors above chance."""
-    inside, outside = int(group.sum()), int((~group).sum())
-    if not inside or not outside:
-        return False
-    ranks = values.astype(float).rank()
-    auc = (ranks[group].mean() - (inside + 1) / 2) / outside
-    error = ranks.std() / np.sqrt(inside * outside * len(ranks))
-    return bool(auc > max(by, 0.5 + 2.5 * error))
+def idle_for_response(
+    cohort: Cohort,
+    variants: pd.DataFrame,
+    gene_sets: pd.DataFrame,
+    has_signatures: bool,
+    min_genes: int,
+    cancer_keywords: Sequence[str],
+) -> list[str]:
+    """The response line's inputs that these cohorts or settings give no use, each with the reason."""
+    exomes = cohort.patients["cohort"][cohort.patients["mutation_assay"] == "exome"].unique()
+    sizes = gene_sets[gene_sets["collection"] == "gene_sets"].groupby(SET_KEY).size()
+    named = set(gene_sets["collection"]) | ({"mutational_signatures"} if has_signatures else set())
+    idle = []
+    if len(small := sizes[sizes < min_genes].index.get_level_values("gene_set")):
+        idle.append(
+            f"{len(small)} gene sets with fewer than {min_genes} genes (`masks.min_genes`): {examples(small)}"
+        )
+    cancers = gene_sets["gene_set"][gene_sets["collection"] == "cancer_gene_sets"].str.lower().unique()
+    if (
+        len(cancers)
+        and cancer_keywords
+        and not any(k.lower() in name for k in cancer_keywords for name in cancers)
+    ):
+        idle.append("`cancer_gene_sets`: no set is named with one of `masks.cancer_keywords`")
+    if not len(exomes):
+        keys = sorted(named & {"mutational_signatures", "oncogenic_pathways", "drug_categories"})
+        return idle + [f"`{key}`: no cohort has exome mutation calls" for key in keys]
+    with_context = set(variants["cohort"][variants["context"].notna()])
+    if has_signatures and (bare := [name for name in exomes if name not in with_context]):
+        idle.append(
+            f"`mutational_signatures` in {examples(bare, 6)}: no sequence context in the MAF, so give a `genome`"
+        )
+    return idle

@@ -6,7 +6,8 @@ from functools import partial
 import pandas as pd
 
 from pancancer_assets.cohorts.clinical import vocabulary
-from pancancer_assets.cohorts.readers.cells import examples, is_number
+from pancancer_assets.cohorts.readers.cells import examples
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 
@@ -15,7 +16,6 @@ Rule = Callable[[pd.DataFrame, CohortFiles], Objections]
 """Yields masks of the samples to leave out, each with its reason. A sample's first reason counts."""
 
 DEFAULT_RESPONDERS = ("CR", "PR")
-_MAX_UNRECOGNISED_SHARE = 0.2
 
 
 def any_tumour(samples: pd.DataFrame, files: CohortFiles) -> Objections:
@@ -43,17 +43,14 @@ def with_response(require_mutations: bool = False) -> Rule:
 def _with_response(samples: pd.DataFrame, files: CohortFiles, require_mutations: bool) -> Objections:
     _require(samples, "response_as_written", "response", files, key="response")
     written = samples["response_as_written"]
-    unknown = written.notna() & samples["response"].isna()
-    # One unknown number means a code of the user's own, in which 0 and 1 cannot be trusted either.
-    if unknown.sum() > _MAX_UNRECOGNISED_SHARE * written.count() or any(map(is_number, written[unknown])):
-        raise InputError(
-            f"{files.clinical or files.expression}: the responses {examples(written[unknown], 6)} are not "
-            "recognised. Say what they mean with `response_values`, as in {good: R, poor: NR}."
-        )
     untreated = samples["therapy"].map(vocabulary.is_untreated, na_action="ignore").eq(True)
+    if len(unknown := written[written.notna() & samples["response"].isna() & ~untreated]):
+        raise InputError(
+            f"{files.clinical or files.expression}: the responses {examples(unknown, 6)} are not recognised. "
+            "Say what they mean with `response_values`, as in {good: R, poor: NR, unsure: NE}."
+        )
     yield untreated, "received no checkpoint inhibitor"
     yield written.isna(), "no response recorded"
-    yield unknown, "response not recognised: " + written.astype(str)
     yield samples["responder"].isna(), "neither a responder nor a non-responder: " + written.astype(str)
     if require_mutations:
         yield ~samples["has_mutations"], "no mutation calls"
@@ -71,24 +68,23 @@ def _require(
         )
 
 
-def label_responses(samples: pd.DataFrame, files: CohortFiles, responders: Sequence[str]) -> pd.DataFrame:
+def label_responses(
+    samples: pd.DataFrame, files: CohortFiles, responders: Sequence[str], record: Record
+) -> pd.DataFrame:
     """Add the response category, the label and the drug class."""
-
-    def category(cell: str) -> str | None:
-        stated = (name for value, name in files.response_values.items() if vocabulary.same_value(cell, value))
-        return next(stated, None) or vocabulary.response_of(cell)
-
     listed = [vocabulary.response_of(name) or "" for name in responders]
     if not set(listed) <= {"CR", "PR", "SD", "PD", "MR"}:
         raise InputError(f"`responders` has {examples(responders, 6)}. Choose among CR, PR, SD and MR.")
-    written = samples["response"]
-    categories = written.map({cell: category(cell) for cell in written.dropna().unique()}).astype(object)
+    written, path = samples["response"], files.clinical or files.expression
+    categories = record.translate(path, "response", written, vocabulary.response_of, files.response_values)
     labels = {name: vocabulary.responder_of(name, listed) for name in categories.dropna().unique()}
     return samples.assign(
         response_as_written=written,
         response=categories,
         responder=categories.map(labels).astype(float),
-        drug_class=[vocabulary.drug_class_of(str(therapy)) for therapy in samples["therapy"]],
+        drug_class=record.translate(path, "therapy", samples["therapy"], vocabulary.drug_class_of).fillna(
+            "unknown"
+        ),
     )
 
 

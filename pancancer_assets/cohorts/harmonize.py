@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from pancancer_assets.cohorts import reading_checks as checks
 from pancancer_assets.cohorts.clinical.barcodes import id_key
-from pancancer_assets.cohorts.clinical.columns import ENDPOINTS, ClinicalSheet
+from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
 from pancancer_assets.cohorts.clinical.joining import NO_CLINICAL_ROW, Clinical
-from pancancer_assets.cohorts.clinical.sheets import read_clinical_sheet
+from pancancer_assets.cohorts.clinical.sheets import own_table, read_clinical_sheet
+from pancancer_assets.cohorts.clinical.vocabulary import ENDPOINTS
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.eligibility import (
     DEFAULT_RESPONDERS,
@@ -19,19 +21,23 @@ from pancancer_assets.cohorts.eligibility import (
     first_objection,
     label_responses,
 )
-from pancancer_assets.cohorts.genes.index import GeneIndex, read_gene_map
+from pancancer_assets.cohorts.genes.assign import assign_genes
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.library_metrics import failed_libraries
 from pancancer_assets.cohorts.matrices.expression import scale_expression
 from pancancer_assets.cohorts.matrices.folders import read_folder
+from pancancer_assets.cohorts.matrices.likeness import measure_likeness
 from pancancer_assets.cohorts.matrices.matrix import Matrix
 from pancancer_assets.cohorts.matrices.rds import read_tcga_rds
 from pancancer_assets.cohorts.matrices.read import read_matrix
-from pancancer_assets.cohorts.matrices.units import INFER, Unit, parse_unit, resolve_unit
+from pancancer_assets.cohorts.matrices.units import INFER, RELATIVE, Unit, parse_unit, resolve_unit
 from pancancer_assets.cohorts.mutations.joining import UNJOINED_CALLS, VARIANT_COLUMNS, join_mutations
 from pancancer_assets.cohorts.readers.bundles import unpacked
 from pancancer_assets.cohorts.readers.cells import examples, is_summary
 from pancancer_assets.cohorts.readers.files import extension
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
+from pancancer_assets.cohorts.verdicts import Verdict, judged
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 
@@ -46,7 +52,8 @@ class Samples:
 
     Its patients have the columns of both lines, NaN where not given, and two more: `person`, the patient
     whatever the key is, and `note`, why a line would have left the sample out. `variants` and `exclusions`
-    are laid out as their tables are. The last four fields are the cohort's row of the `units` table.
+    are laid out as their tables are. The next four fields are the cohort's row of the `units` table.
+    `record` is how its files were read, `verdicts` are its own checks, and `accepted` those that may fail.
     """
 
     cohort: Cohort
@@ -56,6 +63,9 @@ class Samples:
     inferred: bool
     scale: str
     rescaled: bool
+    record: Record = field(default_factory=Record)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    accepted: Sequence[str] = ()
 
 
 def read_samples(
@@ -69,15 +79,22 @@ def read_samples(
     """With a rule from `eligibility`: one untreated tumour for each patient who meets it.
 
     Without one: every sample that has expression, keyed by its own id, so `patient_id` is `sample_id`.
+    A check that shows the reading to be wrong raises InputError, unless the cohort accepts it.
     """
-    with unpacked(files) as files:
-        matrix, clinical = _read_files(files, index)
-        samples = _describe(matrix, clinical, files, responders)
-        calls = join_mutations(files, samples, clinical, index) if mutations and files.mutations else None
+    record = Record()
+    _note_unused(files, mutations, record)
+    with unpacked(files, record) as files:
+        matrix, clinical = _read_files(files, index, record)
+        samples = _describe(matrix, clinical, files, responders, record)
+        columns = assign_genes(matrix, index, files.gene_map, record)
+        samples = samples.join(measure_likeness(matrix, columns["gene"]))
+        calls = (
+            join_mutations(files, samples, clinical, index, record) if mutations and files.mutations else None
+        )
         samples["has_mutations"] = calls.sequenced if calls else False
         samples["mutation_assay"] = files.mutation_assay if calls else None
         unusable = first_objection(
-            pd.Series(np.nan, samples.index, object), _unusable(matrix, samples, files)
+            pd.Series(np.nan, samples.index, object), _unusable(matrix, samples, files, bool(clinical.paths))
         )
         samples["note"] = first_objection(samples["problem"], _not_a_baseline_tumour(samples))
         reasons = _choose(samples, unusable, files, rule) if rule else unusable
@@ -88,8 +105,7 @@ def read_samples(
         kept = kept.assign(patient_id=kept["patient" if rule else "sample"]).sort_values("patient_id")
 
         unit = _judge_unit(matrix, samples["sample"][unusable.isna()], files.unit)
-        gene_map = read_gene_map(files.gene_map) if files.gene_map else {}
-        scaled = scale_expression(matrix, kept.index.to_numpy(), unit, index, gene_map)
+        scaled = scale_expression(matrix, kept.index.to_numpy(), unit, index, columns)
 
     measured = set(samples["patient"].map(id_key))
     left_out = [("sample", samples["sample"][row], reason) for row, reason in reasons.dropna().items()]
@@ -98,16 +114,44 @@ def read_samples(
     ]
     left_out += [("sample", name, UNJOINED_CALLS) for name in (calls.unjoined if calls else [])]
     left_out += [("gene", name, reason) for name, reason in scaled.left_out]
-    genes = gene_table(scaled.genes, index.protein_coding(scaled.genes))
-    return Samples(
-        Cohort(_as_patients(kept), genes, scaled.values),
-        calls.variants_of(kept) if calls else pd.DataFrame(columns=VARIANT_COLUMNS),
-        pd.DataFrame([(files.name, *row) for row in sorted(set(left_out))], columns=EXCLUSION_COLUMNS),
-        str(unit),
-        files.unit.lower() == INFER,
-        scaled.scale,
-        scaled.rescaled,
+    exclusions = pd.DataFrame(
+        [(files.name, *row) for row in sorted(set(left_out))], columns=EXCLUSION_COLUMNS
     )
+    record.extend(matrix.record)
+    record.add(matrix.path, "unit", "chosen", files.unit, str(unit), len(kept))
+    for (kind, reason), n in exclusions.groupby(["kind", "reason"]).size().items():
+        record.add(matrix.path, f"{kind}s", "dropped", reason, "left out", n)
+    cohort = Cohort(
+        _as_patients(kept), gene_table(scaled.genes, index.protein_coding(scaled.genes)), scaled.values
+    )
+    tumours = samples[unusable.isna() & samples["note"].isna()]
+    absolute = unit.quantity not in RELATIVE
+    verdicts = {
+        "ids_join": checks.ids_join(exclusions, cohort.patients, clinical),
+        "values_understood": checks.values_understood(record),
+        "inputs_used": checks.inputs_used(record),
+        "genes_look_human": checks.genes_look_human(kept["abundant"] if absolute else None, columns),
+        "samples_are_expression": checks.samples_are_expression(kept),
+        "tumours_identified": checks.tumours_identified(tumours if rule else None),
+        "outcomes_complete": checks.outcomes_complete(tumours, record),
+        "events_not_reversed": checks.events_not_reversed(cohort.patients),
+        "samples_have_signal": checks.samples_have_signal(cohort if absolute else None),
+        "sex_matches_expression": checks.sex_matches_expression(cohort if absolute else None),
+    }
+    judged(files.name, verdicts, files.accept, files.clinical or files.expression)
+    variants = calls.variants_of(kept) if calls else pd.DataFrame(columns=VARIANT_COLUMNS)
+    units = str(unit), files.unit.lower() == INFER, scaled.scale, scaled.rescaled
+    return Samples(cohort, variants, exclusions, *units, record, verdicts, files.accept)
+
+
+def _note_unused(files: CohortFiles, mutations: bool, record: Record) -> None:
+    why = "the cohort has no `mutations`" if mutations else "only the response line reads mutations"
+    for key in ("mutations", "sequenced", "cadd", "genome"):
+        own_calls = (
+            files.mutations or files.expression.is_dir() or extension(files.expression) in (".tar", ".tgz")
+        )
+        if (path := getattr(files, key)) and not (mutations and own_calls):
+            record.add(path, key, "unused", path.name, why)
 
 
 def gene_table(genes: Sequence[str], protein_coding: Sequence[bool] | np.ndarray) -> pd.DataFrame:
@@ -122,27 +166,29 @@ def _judge_unit(matrix: Matrix, samples: pd.Series, stated: str) -> Unit:
     return resolve_unit(stated, matrix.take(rows.to_numpy())[:, genes], matrix.path)
 
 
-def _read_files(files: CohortFiles, index: GeneIndex) -> tuple[Matrix, Clinical]:
+def _read_files(files: CohortFiles, index: GeneIndex, record: Record) -> tuple[Matrix, Clinical]:
     quantity = None if files.unit.lower() == INFER else parse_unit(files.unit).quantity
+    source = files.expression
     tables = dict.fromkeys(path for path in (files.clinical, files.sample_sheet) if path)
-    sheets = [
-        ClinicalSheet(path, read_clinical_sheet(path, files), files)
-        for path in tables
-        if extension(path) != ".rds"
-    ]
-    if extension(files.expression) == ".rds":
-        matrix, *own_tables = read_tcga_rds(files.expression)
-        if files.clinical in (None, files.expression):
-            sheets[:0] = [ClinicalSheet(files.expression, cells, files) for cells in own_tables]
-        return matrix, Clinical(sheets, files)
-    clinical = Clinical(sheets, files)
-    if files.expression.is_dir():
-        return read_folder(files.expression, files.sample_sheet or files.clinical, quantity), clinical
-    return read_matrix(files.expression, index, clinical.ids), clinical
+    sheets = [read_clinical_sheet(path, files, record) for path in tables if extension(path) != ".rds"]
+    if extension(source) == ".rds":
+        matrix, *own_tables = read_tcga_rds(source)
+        if files.clinical in (None, source):
+            sheets[:0] = [ClinicalSheet(source, cells, files, record) for cells in own_tables]
+    elif source.is_dir():
+        matrix = read_folder(source, files.sample_sheet or files.clinical, quantity)
+    else:
+        if not files.clinical and (cells := own_table(source)) is not None and cells.shape[1] > 1:
+            sheets.insert(0, ClinicalSheet(source, cells, files, record))
+        columns = [
+            column for sheet in sheets for column in (*sheet.candidates("patient"), *sheet.id_columns())
+        ]
+        matrix = read_matrix(source, index, {id_key(text) for c in columns for text in c.dropna()}, quantity)
+    return matrix, Clinical(sheets, files, matrix.samples)
 
 
 def _describe(
-    matrix: Matrix, clinical: Clinical, files: CohortFiles, responders: Sequence[str]
+    matrix: Matrix, clinical: Clinical, files: CohortFiles, responders: Sequence[str], record: Record
 ) -> pd.DataFrame:
     """A row for each row of the matrix."""
     if garbled := [sample for sample in matrix.samples if "\ufffd" in sample]:
@@ -156,13 +202,16 @@ def _describe(
         )
     if files.cancer_type:
         samples["cancer_type"] = files.cancer_type
-    return label_responses(samples, files, responders)
+    return label_responses(samples, files, responders, record)
 
 
-def _unusable(matrix: Matrix, samples: pd.DataFrame, files: CohortFiles) -> Objections:
+def _unusable(matrix: Matrix, samples: pd.DataFrame, files: CohortFiles, has_clinical: bool) -> Objections:
     yield samples["sample"] == "", "blank sample id"
     yield samples["sample"].map(is_summary), "a summary, not a sample"
     yield pd.Series(matrix.empty_samples()), "no expression values"
+    unclaimed = (samples["problem"] == NO_CLINICAL_ROW) | (not has_clinical)
+    if "samples_are_expression" not in files.accept:
+        yield unclaimed & (samples["foreign"] == 1), "its values do not look like expression"
     repeated = samples["sample"][samples["sample"].duplicated(keep=False)]
     totals = [np.nansum(np.sort(matrix.values[row]), dtype=float) for row in repeated.index]
     lesser = repeated.iloc[np.argsort(totals)].duplicated(keep="last")

@@ -12,8 +12,10 @@ from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
 from pancancer_assets.cohorts.duplicates import find_twins, repeated_people
 from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import Samples, gene_table, read_samples
+from pancancer_assets.cohorts.matrices.units import RELATIVE
 from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE, LineTables
+from pancancer_assets.cohorts.verdicts import judged
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.declare import Table
 from pancancer_assets.lake.vectors import to_vectors
@@ -30,18 +32,27 @@ class Line:
     variants: pd.DataFrame
     exclusions: pd.DataFrame
     units: pd.DataFrame
+    reading: pd.DataFrame
     checks: pd.DataFrame
 
     def tables(self) -> tuple[pd.DataFrame, ...]:
-        """The patients, genes, expression, exclusions, units and checks tables."""
+        """The patients, genes, expression, exclusions, units, reading and checks tables."""
         expression = self.cohort.patients[PATIENT_KEY].assign(expression=to_vectors(self.cohort.expression))
-        return self.cohort.patients, self.cohort.genes, expression, self.exclusions, self.units, self.checks
+        return (
+            self.cohort.patients,
+            self.cohort.genes,
+            expression,
+            self.exclusions,
+            self.units,
+            self.reading,
+            self.checks,
+        )
 
 
-def load_mortality(cohorts: Sequence[CohortFiles], index: GeneIndex) -> Line:
-    """Patients with a cancer type and overall survival."""
+def load_mortality(cohorts: Sequence[CohortFiles], index: GeneIndex, centred: bool = True) -> Line:
+    """Patients with a cancer type and overall survival. `centred` says that each cohort will be, by gene."""
     parts = [read_samples(files, index, eligibility.with_survival, mutations=False) for files in cohorts]
-    return _assemble(parts, MORTALITY, "os_event")
+    return _assemble(parts, MORTALITY, "os_event", ["zscore"] if centred else RELATIVE)
 
 
 def load_response(
@@ -92,21 +103,23 @@ def _name(cohort: Cohort) -> str:
     return cohort.patients["cohort"][0]
 
 
-def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str) -> Line:
+def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str, apart: Sequence[str] = ()) -> Line:
+    """`apart` are the scales that the line's model cannot mix with others."""
     cohort = pool([part.cohort for part in parts])
     variants = _stacked([part.variants for part in parts])
     twins = find_twins(cohort, variants)
-    correlations = checks.profile_correlations([part.cohort for part in parts])
-    verdicts = [
-        (_name(part.cohort), check, *verdict)
-        for part in parts
-        for check, verdict in {
-            "distinct_tumours": checks.distinct_tumours(twins, cohort.patients, _name(part.cohort)),
-            "one_scale": checks.one_scale(part.scale, parts[0].scale),
-            "profile_is_typical": checks.profile_is_typical(correlations, _name(part.cohort)),
-            **_own_checks(part, outcome),
-        }.items()
-    ]
+    correlations = checks.profile_correlations([part.cohort for part in parts if part.scale not in RELATIVE])
+    verdicts = []
+    for part in parts:
+        name = _name(part.cohort)
+        found = {
+            "distinct_tumours": checks.distinct_tumours(twins, cohort.patients, name),
+            "one_scale": checks.one_scale(part.scale, parts[0].scale, len(parts), apart),
+            "profile_is_typical": checks.profile_is_typical(correlations, name),
+            "enough_events": checks.enough_events(part.cohort.patients, outcome),
+        }
+        verdicts += judged(name, part.verdicts | found, part.accepted)
+    reading = [(_name(part.cohort), at, *entry) for part in parts for at, entry in enumerate(part.record, 1)]
     units = [(_name(part.cohort), part.unit, part.inferred, part.scale, part.rescaled) for part in parts]
     repeats = repeated_people(twins, cohort.patients)
     if len(repeats):
@@ -118,19 +131,9 @@ def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str) -> Lin
         variants,
         _stacked([*(part.exclusions for part in parts), repeats]),
         pd.DataFrame(units, columns=_names(tables.units)),
+        pd.DataFrame(reading, columns=_names(tables.reading)),
         pd.DataFrame(verdicts, columns=_names(tables.checks)),
     )
-
-
-def _own_checks(part: Samples, outcome: str) -> dict[str, checks.Verdict]:
-    patients = part.cohort.patients
-    return {
-        "ids_join": checks.ids_join(part.exclusions, len(patients), int(patients["has_mutations"].sum())),
-        "samples_have_signal": checks.samples_have_signal(part.cohort),
-        "sex_matches_expression": checks.sex_matches_expression(part.cohort),
-        "enough_events": checks.enough_events(patients, outcome),
-        "events_not_reversed": checks.events_not_reversed(patients),
-    }
 
 
 def _names(table: Table) -> list[str]:

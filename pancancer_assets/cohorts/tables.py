@@ -21,6 +21,12 @@ from pancancer_assets.lake.declare import (
 
 CHECKS = {
     "ids_join": "Nine in ten samples of the matrix, and of the MAF, have a clinical row.",
+    "values_understood": "Every label that is present was understood.",
+    "inputs_used": "Every file and gene set that the study names is used.",
+    "genes_look_human": "Genes that are abundant in any human tissue are abundant here.",
+    "samples_are_expression": "Every sample's profile resembles expression.",
+    "tumours_identified": "Where a patient has several samples, something tells which is the tumour.",
+    "outcomes_complete": "Whether a patient's outcome is complete does not depend on the outcome.",
     "distinct_tumours": "No tumour appears under two ids, by expression or by shared mutations.",
     "one_scale": "Every cohort could be brought to the same scale.",
     "profile_is_typical": "Each cohort's median expression profile resembles another cohort's.",
@@ -40,7 +46,11 @@ _EXCLUSION = [
 ]
 
 _CHECK = [COHORT, text("check_name", "What was checked.")]
-_VERDICT = [flag("passed", "False where the data needs a look."), text("detail", "What was found.")]
+_VERDICT = [
+    flag("passed", "False where the data needs a look. NULL where the check could not be made."),
+    text("result", "`passed`, `not tested`, `warning`, or `accepted` where the study file lets it fail."),
+    text("detail", "What was found."),
+]
 _GENE_SET = [
     text("collection", "The study file's key that names the file, such as `gene_sets`."),
     text("source", "The file's name, without its extension."),
@@ -70,6 +80,7 @@ class LineTables:
     expression: Table
     exclusions: Table
     units: Table
+    reading: Table
     cohort_checks: Table
     checks: Table
     gene_sets: Table
@@ -109,7 +120,7 @@ def _line_tables(line: str, outcomes: list[Column], counted: str) -> LineTables:
             f"{line}_expression",
             f"Harmonized expression, in the row order of `{line}_patients`.",
             [COHORT, PATIENT_ID],
-            [vector("expression", f"log2(x+1) for each of `{line}_genes`. NaN where the cohort lacks it.")],
+            [vector("expression", f"log2(x+1) for each of `{line}_genes`. NaN where it was not measured.")],
         ),
         exclusions=Table(
             f"{line}_exclusions",
@@ -124,10 +135,30 @@ def _line_tables(line: str, outcomes: list[Column], counted: str) -> LineTables:
             [
                 text("unit", "The unit of the file."),
                 flag("inferred", "Whether the unit was inferred from the values."),
-                text("scale", "The x in log2(x+1): `tpm`, `cpm`, `fpkm`, `normalized` or `panel`."),
+                text(
+                    "scale",
+                    "The x in log2(x+1): `tpm`, `cpm`, `fpkm`, `normalized`, `intensity` or `panel`. "
+                    "`ratio` is kept as its log2, and `zscore` as it is.",
+                ),
                 flag("rescaled", "Whether each sample was rescaled over its protein-coding genes."),
             ],
             summary=f"SELECT * FROM {line}_units",
+        ),
+        reading=Table(
+            f"{line}_reading",
+            f"How each cohort of the {line} line was read: every choice, label, merge and loss.",
+            [COHORT, integer("entry", "Numbers the cohort's entries.")],
+            [
+                text("file", "The file's name."),
+                text("role", "What the entry is about, such as `os_event`, `gene ids` or `variants`."),
+                text("action", "`chosen`, `label`, `merged`, `dropped`, `not understood` or `unused`."),
+                text("written", "The column, label or file as written, or why rows were merged or dropped."),
+                text("became", "What it was read as. For a column of times or ages, its unit."),
+                integer(
+                    "n", "The rows or values concerned. A clinical table's count whether or not they join."
+                ),
+            ],
+            summary=f"SELECT cohort, role, written, n FROM {line}_reading WHERE action = 'chosen'",
         ),
         cohort_checks=Table(
             f"{line}_cohort_checks",

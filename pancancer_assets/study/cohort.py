@@ -1,6 +1,7 @@
 """How a study file describes a cohort."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -31,6 +33,7 @@ ClinicalColumn = Literal[
     "os_event",
     "death_time",
     "contact_time",
+    "start_date",
     "pfi_time",
     "pfi_event",
     "pfs_time",
@@ -39,6 +42,31 @@ ClinicalColumn = Literal[
     "therapy",
     "tmb",
     "has_mutations",
+]
+EventColumn = Literal["os_event", "pfs_event", "pfi_event"]
+LabelledColumn = Literal[
+    "os_event",
+    "pfs_event",
+    "pfi_event",
+    "cancer_type",
+    "sex",
+    "stage",
+    "sample_type",
+    "timepoint",
+    "has_mutations",
+    "variant_class",
+    "mutation_status",
+    "filter",
+]
+StoppingCheck = Literal[
+    "ids_join",
+    "genes_look_human",
+    "samples_are_expression",
+    "tumours_identified",
+    "outcomes_complete",
+    "events_not_reversed",
+    "sex_matches_expression",
+    "one_scale",
 ]
 
 
@@ -81,10 +109,13 @@ class CohortFiles(Settings):
     """A public cohort, which fills in the keys below. See docs/public-data.md."""
     expression: InputFile
     """A matrix in either orientation, a folder with a file per sample, a cBioPortal study, or `tcga.rds`."""
+    expression_file: str | None = None
+    """The file to read in a cBioPortal study. Default: the one in this `unit` with most samples."""
     unit: str
-    """`counts`, `tpm`, `fpkm`, `cpm`, `normalized`, a log of one such as `log2(tpm+1)`, or `infer`."""
+    """`counts`, `tpm`, `fpkm`, `cpm`, `normalized`, `intensity`, `ratio`, a log of one such as
+    `log2(tpm+1)`, `zscore`, or `infer`."""
     clinical: InputFile | None = None
-    """The clinical table. A cBioPortal study and `tcga.rds` bring their own."""
+    """The clinical table. A cBioPortal study, a GEO series matrix, an h5ad and `tcga.rds` bring their own."""
     follow_up: InputFile | None = Field(None, validate_default=True)
     """GDC's table of follow-up visits. Default: a `follow_up.tsv` beside the clinical table."""
     sample_sheet: InputFile | None = None
@@ -97,8 +128,10 @@ class CohortFiles(Settings):
     """Keeps rows by the value in a column: `arm: A`, `arm: [A, B]` or `arm: {not: C}`."""
     cancer_type: str | None = None
     """The cancer type of every patient, in place of a column."""
-    event_value: Cell | dict[Literal["os_event", "pfs_event", "pfi_event"], Cell] | None = None
-    """The value that means an event, where that is not 1: one for all event columns, or one for each."""
+    event_value: Cell | list[Cell] | dict[EventColumn, Cell | list[Cell]] | None = None
+    """The value or values that mean an event, where that is not 1: for all event columns, or for each."""
+    values: dict[LabelledColumn, dict[Cell, Cell]] = Field(default_factory=dict)
+    """What a column's labels mean, as in `{sex: {1: male, 2: female}, os_event: {9: null}}`. `null` is a gap."""
     response_values: dict[Cell, Literal["CR", "PR", "SD", "PD", "R", "NR", "NE"]] = Field(
         default_factory=dict
     )
@@ -106,7 +139,7 @@ class CohortFiles(Settings):
     patient_pattern: Annotated[str, AfterValidator(_is_pattern)] | None = None
     """A regular expression whose first group, or whole match, is the patient in a sample id."""
     gene_map: InputFile | None = None
-    """A table of two columns, id and symbol, for gene ids that HGNC does not list."""
+    """A table that gives the matrix's ids their genes, such as tx2gene or a GEO platform table."""
     library_metrics: InputFile | None = None
     """RNA-SeQC metrics, with a row per sample. Libraries that fail the thresholds are left out."""
     mutations: InputFile | None = None
@@ -119,11 +152,23 @@ class CohortFiles(Settings):
     """CADD's output for the MAF's variants."""
     genome: InputFile | None = None
     """The reference genome as a FASTA file, for a MAF without sequence context."""
+    accept: Annotated[list[StoppingCheck], BeforeValidator(_as_list)] = Field(default_factory=list)
+    """Checks that would stop the run, but that you have looked into and accept for this cohort."""
 
     @model_validator(mode="before")
     @classmethod
     def _from_source(cls, keys: Any) -> Any:
         return with_source(keys)
+
+    @field_validator("event_value", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                "give a value, a list, or one for each of os_event, pfs_event and pfi_event"
+            ) from None
 
     @field_validator("follow_up")
     @classmethod

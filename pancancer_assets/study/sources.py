@@ -183,7 +183,9 @@ def with_source(cohort: Any) -> Any:
     """A cohort's keys, with those that its `source` implies filled in. The study file's own keys win."""
     if not isinstance(cohort, dict) or cohort.get("source") is None:
         return cohort
-    name = str(cohort["source"])
+    name, member = str(cohort["source"]), None
+    if name.startswith("cbioportal/") and name.count("/") == 2:
+        name, _, member = name.rpartition("/")
     family, _, item = name.partition("/")
     if not find_download(name) or family not in (*_XENA_UNITS, "cbioportal"):
         raise _unknown(name, ["xena_pancanatlas", "xena_toil", "xena_gdc/TYPE", "cbioportal/STUDY"])
@@ -191,7 +193,7 @@ def with_source(cohort: Any) -> Any:
     implied: dict[str, Any] = {"name": item or family, "expression": file}
     if family == "cbioportal":
         # Files that cBioPortal calls TPM hold logs in some studies, so the values decide.
-        implied["unit"] = "infer"
+        implied |= {"unit": "infer"} | ({"expression_file": member} if member else {})
     else:
         implied |= {"unit": _XENA_UNITS[family], "clinical": {"source": "tcga_cdr"}, "time_unit": "days"}
     return implied | cohort

@@ -13,6 +13,11 @@ def id_key(text: str) -> str:
     return re.sub(r"^x(?=\d)", "", re.sub(r"[-.\s]", "-", whole))
 
 
+def loose_key(text: str) -> str:
+    """An id without its punctuation and leading zeros. It is too loose to join by."""
+    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", id_key(text))
+
+
 def tcga_patient(sample: str) -> str | None:
     barcode = _TCGA.fullmatch(sample)
     return "-".join(barcode.groups()[:3]).upper() if barcode else None

@@ -13,7 +13,8 @@ from pancancer_assets.cohorts.clinical.barcodes import (
     tcga_sample,
     tcga_sample_code,
 )
-from pancancer_assets.cohorts.clinical.columns import NUMBER_COLUMNS, TEXT_COLUMNS, ClinicalSheet
+from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
+from pancancer_assets.cohorts.clinical.values import NUMBER_COLUMNS, TEXT_COLUMNS, standardized
 from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
@@ -25,14 +26,22 @@ _MUST_AGREE = [
 ]
 _BASELINE_ID = re.compile(r"[-._ \d](?:pre|baseline)", re.IGNORECASE)
 _ON_TREATMENT_ID = re.compile(r"[-._ \d](?:on|post)[-._ ]?(?:tx|treatment)?(?:[-._ ]|$)", re.IGNORECASE)
+_TUMOUR_ID = re.compile(
+    r"(?:[-._ \d]t\d?|(?:^|[-._ \d])(?:tumou?r|primary|cancer)(?:[-._ \d].*)?)$|^t[-._]?\d", re.IGNORECASE
+)
+_NORMAL_ID = re.compile(r"(?:^|[-._ \d])(?:normal|nat|adj|adjacent)(?:[-._ \d]|$)", re.IGNORECASE)
+_N_ID = re.compile(r"[-._ \d]n\d?$|^n[-._]?\d", re.IGNORECASE)
+_TYPE_ORDER = {"primary": 0, "tumour": 3, "metastasis": 4, "recurrence": 6}
 # Primary solid and blood tumours come before metastases, and those before recurrences.
 _TCGA_ORDER = {1: 0, 3: 1, 9: 2, 5: 3, 6: 4, 7: 5, 2: 6}
 
 
 class Clinical:
-    """A cohort's clinical table and sample sheet, looked up by sample id."""
+    """A cohort's clinical table and sample sheet, looked up by sample id. `samples` are the matrix's."""
 
-    def __init__(self, sheets: Sequence[ClinicalSheet], files: CohortFiles) -> None:
+    def __init__(
+        self, sheets: Sequence[ClinicalSheet], files: CohortFiles, samples: Sequence[str] = ()
+    ) -> None:
         if files.where and not sheets:
             raise InputError(f"{files.expression}: `where` needs a `clinical` table to filter by.")
         for name in (*files.columns.values(), *files.where):
@@ -43,7 +52,18 @@ class Clinical:
                 )
         self.paths = [sheet.path for sheet in sheets]
         self.pattern = files.patient_pattern
-        self._lookups = [_Lookup(sheet.standardized()) for sheet in sheets]
+        self._lookups: list[_Lookup] = []
+        spellings = (text for s in samples for text in (s, tcga_sample(s), self._patient_in(s)))
+        wanted = {id_key(text) for text in spellings if text}
+        # The sample sheet goes first, since it says which patient to look for in the clinical table.
+        for sheet in reversed(sheets):
+            table = standardized(sheet, wanted)
+            wanted |= set(table["patient"].dropna().map(id_key))
+            ids = table["sample"].where(table["sample"].notna(), table["patient"]).map(id_key)
+            sheet.record.tally(
+                sheet.path, "rows", "merged", "a repeated id", "one row", ids.duplicated().sum()
+            )
+            self._lookups.insert(0, _Lookup(table))
 
     @property
     def ids(self) -> set[str]:
@@ -64,27 +84,40 @@ class Clinical:
         patients = [self._patient_in(sample) for sample in samples]
         table = _blank_rows(len(samples))
         joined = np.ones(len(samples), bool)
-        # The sample sheet goes first, since it says which patient to look for in the clinical table.
+        own_type = pd.Series(np.nan, table.index, object)
         for lookup in reversed(self._lookups):
             rows = lookup.find(samples, table["patient"].where(table["patient"].notna(), patients))
             joined = rows.notna().any(axis=1).to_numpy()
+            own = rows["sample"].map(id_key, na_action="ignore") == [id_key(sample) for sample in samples]
+            own_type = own_type.where(own_type.notna() | ~own, rows["sample_type"])
             table = table.where(table.notna(), rows)
         table.loc[~joined, "problem"] = NO_CLINICAL_ROW
         implied = [patient or sample for patient, sample in zip(patients, samples, strict=True)]
         table["patient"] = table["patient"].where(table["patient"].notna(), implied)
         table["sample"] = list(samples)
         codes = pd.Series([tcga_sample_code(sample) for sample in samples], dtype=float)
-        table["normal"] = (codes >= 10) | (table["normal"] == 1)
+        # A type that a sample has from its patient's row does not tell it from that patient's others.
+        table["sample_type"] = own_type.where(own_type.notna() | codes.notna(), _types_in(table["sample"]))
+        table["normal"] = (codes >= 10) | (table["normal"] == 1) | (table["sample_type"] == "normal")
         # Without a timepoint column, ids such as Pt1_Pre and Pt1_On tell, if both kinds occur.
         named_on = (
             table["sample"].str.contains(_ON_TREATMENT_ID) & table["sample"].str.contains(_BASELINE_ID).any()
         )
+        table["timed"] = table["on_treatment"].notna() | table["sample"].str.contains(_BASELINE_ID)
+        table["typed"] = codes.notna() | table["sample_type"].notna()
         table["on_treatment"] = (table["on_treatment"] == 1) | (table["on_treatment"].isna() & named_on)
-        table["preference"] = codes.map(_TCGA_ORDER).fillna(len(_TCGA_ORDER))
+        table["preference"] = codes.map(_TCGA_ORDER).fillna(table["sample_type"].map(_TYPE_ORDER)).fillna(7)
         return table
 
     def _patient_in(self, sample: str) -> str | None:
         return patient_by_pattern(sample, self.pattern) if self.pattern else tcga_patient(sample)
+
+
+def _types_in(ids: pd.Series) -> pd.Series:
+    """What ids such as P1_tumour and P1_normal say. A bare N counts only beside a T."""
+    tumour = ids.str.contains(_TUMOUR_ID)
+    normal = ids.str.contains(_NORMAL_ID) | (ids.str.contains(_N_ID) & tumour.any())
+    return pd.Series(np.nan, ids.index, object).mask(tumour, "tumour").mask(normal, "normal")
 
 
 def _blank_rows(count: int) -> pd.DataFrame:

@@ -2,8 +2,9 @@
 
 import re
 
-from pancancer_assets.cohorts.readers.cells import fold, name_key
+from pancancer_assets.cohorts.readers.cells import name_key
 
+ENDPOINTS = ("os", "pfi", "pfs")
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
@@ -14,6 +15,10 @@ def _names(text: str) -> tuple[str, ...]:
 def _times(*stems: str) -> tuple[str, ...]:
     units = [f"{prefix}{unit}" for prefix in ("", "time_", "in_") for unit in DAYS_IN]
     return tuple(f"{stem}_{ending}" for stem in stems for ending in ("time", *units))
+
+
+def _dates(*stems: str) -> tuple[str, ...]:
+    return tuple(name for stem in stems for name in (f"date_of_{stem}", f"date_{stem}", f"{stem}_date"))
 
 
 def _events(*stems: str) -> tuple[str, ...]:
@@ -55,12 +60,15 @@ COLUMN_NAMES: dict[str, tuple[str, ...]] = {
     "os_time": (*_times("os", "overall_survival", "survival"), "overall_survival"),
     "os_event": _events("os", "overall_survival", "survival")
     + _names("vital_status demographic_vital_status vital_status_demographic vital dead death"),
-    "death_time": _names("days_to_death demographic_days_to_death days_to_death_demographic death_days_to"),
+    "death_time": _names("days_to_death demographic_days_to_death days_to_death_demographic death_days_to")
+    + _dates("death"),
     "contact_time": _names(
         "days_to_last_follow_up diagnoses_days_to_last_follow_up days_to_last_follow_up_diagnoses "
         "follow_ups_days_to_follow_up days_to_follow_up days_to_last_followup days_last_followup "
         "last_contact_days_to days_to_contact days_to_last_contact"
-    ),
+    )
+    + _dates("last_follow_up", "last_followup", "last_fu", "last_contact", "last_seen", "last_known_alive"),
+    "start_date": _dates("diagnosis", "surgery", "treatment_start", "first_dose", "randomization", "start"),
     "pfi_time": _times("pfi"),
     "pfi_event": _events("pfi"),
     "pfs_time": (*_times("pfs", "progression_free_survival"), "progression_free_survival"),
@@ -76,7 +84,7 @@ COLUMN_NAMES: dict[str, tuple[str, ...]] = {
 """For each standard column, the name keys that mean it, the most trusted first."""
 
 _YES, _NO = "1|true|yes|y|t", "0|false|no|n|f"
-_DEAD, _ALIVE = "dead|deceased|died|death|expired", "alive|living"
+_DEAD, _ALIVE = r"(dead|deceased|died)(_\w+)?|death|expired|do[dc]", r"(alive|living)(_\w+)?|ned|awd"
 _EVENT = f"{_DEAD}|event|progress(ed|ion)|recurred(_progressed)?|relapsed?"
 _NO_EVENT = f"{_ALIVE}|censored|censor|no_event|not_progressed|no_progression|(disease|progression)_?free"
 _RESPONSES = {
@@ -91,7 +99,15 @@ _RESPONSES = {
     "NR": f"nr|no[nt]?_?respon(der|se|ded)s?|{_NO}",
     "DCB": "d?cb|(durable_)?(clinical_)?benefit",
     "NDB": "ndb|nd?cb|no_(durable_)?(clinical_)?benefit",
-    "NE": "ne|x|unk|not_(evaluable|assessed|done)|(un|non_?)evaluable",
+    "NE": "ne|x|unk|tbd|pending|not_(evaluable|assessed|done)|(un|non_?)evaluable",
+}
+_SAMPLE_TYPES = {
+    "normal": r"(?<!ab)normal|control|ctrl|healthy|adj(acent)?|benign|germline|nat|(non|para|peri)_?(tumou?r|cancer|"
+    r"malignant|neoplastic)\w*|^n$",
+    "recurrence": r"recurren\w+|relapsed?",
+    "metastasis": r"metasta\w+|mets?",
+    "primary": "primary",
+    "tumour": r"tumou?r(al)?|cancer|\w*(carcin|melan|sarc|gli)oma|malignant|abnormal|^t$",
 }
 _DRUG_TARGETS = {
     "anti-PD-1": r"pembro|nivo|cemipli|dostarli|tislelizu|toripali|keytruda|opdivo|mk_?3475|pd_?1",
@@ -100,31 +116,30 @@ _DRUG_TARGETS = {
 }
 
 
-def _word(cell: str) -> str:
+def word_of(cell: str) -> str:
     return name_key(re.sub(r"^(\d+)[.,]0+$", r"\1", cell))
 
 
 def event_of(cell: str) -> float | None:
-    """1 for an event or a yes and 0 for none. cBioPortal's `1:DECEASED` is read by its digit."""
-    word = _word(re.sub(r"^([01]):.*", r"\1", cell))
-    if re.fullmatch(f"{_YES}|{_EVENT}", word):
-        return 1.0
-    return 0.0 if re.fullmatch(f"{_NO}|{_NO_EVENT}", word) else None
+    """1 for an event or a yes and 0 for none. In cBioPortal's `1:DECEASED`, the word must not contradict."""
+    if coded := re.fullmatch(r"([01]):(.*)", cell):
+        return float(coded[1]) if event_of(coded[2]) in (None, float(coded[1])) else None
+    if re.fullmatch(f"{_YES}|{_EVENT}", word_of(cell)):
+        return None if cell.startswith("-") else 1.0
+    return 0.0 if re.fullmatch(f"{_NO}|{_NO_EVENT}", word_of(cell)) else None
+
+
+def is_code(cell: str) -> bool:
+    """A number, a yes or a no, which means nothing without its column's name."""
+    return bool(re.fullmatch(rf"\d+|{_YES}|{_NO}", word_of(cell)))
 
 
 def is_vital_status(cell: str) -> bool:
-    return bool(re.fullmatch(f"{_DEAD}|{_ALIVE}", _word(cell)))
-
-
-def same_value(cell: str, wanted: str) -> bool:
-    """Whether a cell is the value that a study file names. YAML reads `yes` and `on` as True."""
-    if wanted in ("True", "False"):
-        return bool(re.fullmatch("true|yes|on" if wanted == "True" else "false|no|off", _word(cell)))
-    return re.sub(r"\.0+$", "", fold(cell)) == re.sub(r"\.0+$", "", fold(wanted.strip()))
+    return bool(re.fullmatch(f"{_DEAD}|{_ALIVE}", word_of(cell)))
 
 
 def response_of(cell: str) -> str | None:
-    word = _word(re.sub(r"\s*\(\w+\)$", "", cell))
+    word = word_of(re.sub(r"\s*\(\w+\)$", "", cell))
     return next((name for name, spellings in _RESPONSES.items() if re.fullmatch(spellings, word)), None)
 
 
@@ -146,12 +161,16 @@ def sex_of(cell: str) -> str | None:
         "m": "male",
         "male": "male",
         "man": "male",
-    }.get(_word(cell))
+    }.get(word_of(cell))
 
 
 def stage_of(cell: str) -> str | None:
-    found = re.fullmatch(r"(?:stage_?)?(iv|i{1,3}|[1-4])_?(?:[a-ds]\d?)?", _word(cell))
-    return found and {"1": "I", "2": "II", "3": "III", "4": "IV"}.get(found[1], found[1].upper())
+    """I to IV, or `unknown` for a stage that is none of them: 0, X, or a range such as I/II."""
+    form = r"(?:ajcc_|figo_)?(?:stage_?)?[ycp]{0,2}_?(?:stage_?)?(iv|i{1,3}|[0-4x])_?(?:[a-es]\d?i{0,2}|is)?"
+    parts = [re.fullmatch(form + r"(?:_?m[01]\w?|_nos)?", word_of(part)) for part in cell.split("/")]
+    names = {"1": "I", "2": "II", "3": "III", "4": "IV", "0": "unknown", "x": "unknown"}
+    stages = {part and names.get(part[1], part[1].upper()) for part in parts}
+    return None if None in stages else stages.pop() if len(stages) == 1 else "unknown"
 
 
 def drug_class_of(therapy: str) -> str:
@@ -165,21 +184,26 @@ def is_untreated(therapy: str) -> bool:
     return bool(re.fullmatch("none(_ici_rx)?|untreated|no_treatment|placebo", name_key(therapy)))
 
 
-def is_on_treatment(timepoint: str) -> bool | None:
-    word = name_key(timepoint)
+def timepoint_of(cell: str) -> str | None:
+    word = name_key(cell)
     if re.match("pre|base|before|screen|untreated|(treatment_)?naive|bl$|(day|week|[dwt])?_?0$", word):
-        return False
-    return True if re.match("on|post|during|after|edt|(at_)?progress|relapse", word) else None
+        return "baseline"
+    return "on treatment" if re.match("on|post|during|after|edt|(at_)?progress|relapse", word) else None
 
 
-def is_normal(sample_type: str) -> bool:
-    return bool(re.search("normal|control|healthy|adjacent|non_?tumou?r|^n$", name_key(sample_type)))
+def sample_type_of(cell: str) -> str | None:
+    word = name_key(cell)
+    return next(
+        (kind for kind, words in _SAMPLE_TYPES.items() if re.search(f"(^|_)({words})(_|$)", word)), None
+    )
 
 
 def is_sample_type(cell: str) -> bool:
-    return is_normal(cell) or bool(
-        re.fullmatch(r"((primary|metasta\w+|recurren\w+|tumou?r|t)_?)+", name_key(cell))
+    """Whether a label can only be a sample's type, whatever its column is called."""
+    words = (
+        r"(primary|metasta(sis|tic)|recurren(t|ce)|tumou?r|cancer|normal|adjacent|healthy|control|nat|non)"
     )
+    return bool(re.fullmatch(rf"[tn]|(solid_|tissue_|blood_derived_)*({words}_?)+(tissue)?", name_key(cell)))
 
 
 def time_unit_of(text: str) -> str | None:

@@ -13,7 +13,15 @@ from pancancer_assets.cohorts.readers.cells import column_numbers, is_gap, name_
 from pancancer_assets.cohorts.readers.sheets import find_column, read_sheet, require_column
 from pancancer_assets.errors import InputError
 
-SYMBOL_COLUMNS = ("symbol", "hugo_symbol", "hgnc_symbol", "gene_symbol", "gene_name", "gene")
+SYMBOL_COLUMNS = (
+    "symbol",
+    "hugo_symbol",
+    "hgnc_symbol",
+    "gene_symbol",
+    "gene_name",
+    "external_gene_name",
+    "gene",
+)
 ID_COLUMNS = (
     *("gene_id", "geneid", "ensembl_id", "ensembl_gene_id", "ensembl", "ensgene"),
     *("entrez_id", "entrez_gene_id", "entrezid", "entrez", "id", "id_ref", "name"),
@@ -76,6 +84,8 @@ class GeneIndex:
         parts = [part.strip() for text in ids for part in text.split("|") if not is_gap(part.strip())]
         if not parts:
             return Match(None, BLANK)
+        if parts[0].startswith("ENST"):  # GENCODE lists a transcript's length after its gene's ids.
+            parts = [part for part in parts if not part.isdigit()]
         if not self.matches:
             return Match(ids[0] if not is_gap(ids[0]) else parts[0], "symbol")
         found = [self._look_up(part.upper()) for part in parts]
@@ -83,6 +93,10 @@ class GeneIndex:
         return min(named, key=lambda match: _TRUST.index(match.how)) if named else found[0]
 
     def _look_up(self, key: str) -> Match:
+        if "///" in key:  # A probe of several genes counts if all but one are non-coding.
+            found = {match.gene: match for part in key.split("///") if (match := self.match(part)).gene}
+            coding = [match for gene, match in found.items() if gene in self.coding] or [*found.values()]
+            return coding[0] if len(coding) == 1 else Match(None, AMBIGUOUS)
         if ensembl := _ENSEMBL.fullmatch(key):
             key = f"ENSG0{ensembl[1]}"
         # A column of Entrez ids with gaps is saved as floats, and R writes HLA-A as HLA.A.
@@ -166,18 +180,3 @@ def _read_lengths(path: Path, index: GeneIndex) -> pd.Series:
     if lengths.empty:
         raise InputError(f"{path}: no known gene has a length. Expected columns `symbol` and `length`.")
     return lengths.astype(float)
-
-
-def read_gene_map(path: Path) -> dict[str, str]:
-    """A user's table of id and symbol, such as a Xena probe map, by `unversioned` id."""
-    sheet = read_sheet(path, {*ID_COLUMNS, *SYMBOL_COLUMNS})
-    if sheet.shape[1] < 2:
-        raise InputError(f"{path}: expected two columns, a gene id and its symbol.")
-    ids, symbols = find_column(sheet, ID_COLUMNS, path), find_column(sheet, SYMBOL_COLUMNS, path)
-    if ids is None or symbols is None:
-        ids, symbols = ([sheet.columns[at], *sheet.iloc[:, at]] for at in (0, 1))
-    return dict(zip(map(unversioned, ids), symbols, strict=True))
-
-
-def unversioned(gene_id: str) -> str:
-    return gene_id.upper().partition(".")[0] if _ENSEMBL.fullmatch(gene_id.upper()) else gene_id.upper()

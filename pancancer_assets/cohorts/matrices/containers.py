@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
-from pancancer_assets.cohorts.matrices.layout import Layout, split_columns
+from pancancer_assets.cohorts.matrices.layout import Layout, labelled, split_columns
 from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size, row_blocks
 from pancancer_assets.cohorts.readers.cells import examples, name_key
 from pancancer_assets.cohorts.readers.files import reading
@@ -34,10 +34,7 @@ def read_parquet_matrix(path: Path) -> Labelled:
         for block in row_blocks(len(kept), height // 8):
             table = file.read([names[at] for at in kept[block]])
             values[block] = [column.cast(pa.float32(), safe=False).to_numpy() for column in table.columns]
-    other_ids = ["|".join(row[1:]) for row in labels.to_numpy()]
-    return Labelled(
-        path, values.T, labels.iloc[:, 0].tolist(), [header[at] for at in kept], other_ids, header[ids[0]]
-    )
+    return labelled(path, values.T, labels.to_numpy().tolist(), header, ids, kept)
 
 
 def _is_numeric(kind: pa.DataType) -> bool:

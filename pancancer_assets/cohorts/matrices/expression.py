@@ -1,15 +1,14 @@
 """From a matrix as it was read to log2(x+1) by HGNC symbol. Each sample is treated on its own."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.genes.index import GeneIndex, Match, unversioned
+from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.matrices.matrix import Matrix, row_blocks
-from pancancer_assets.cohorts.matrices.units import Unit
-from pancancer_assets.cohorts.readers.cells import examples, is_summary
+from pancancer_assets.cohorts.matrices.units import RELATIVE, Unit
+from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.errors import InputError
 
 _CODING_GENES = 19_000
@@ -27,11 +26,17 @@ class Scaled:
 
 
 def scale_expression(
-    matrix: Matrix, rows: np.ndarray, unit: Unit, index: GeneIndex, gene_map: Mapping[str, str]
+    matrix: Matrix, rows: np.ndarray, unit: Unit, index: GeneIndex, columns: pd.DataFrame
 ) -> Scaled:
-    """The samples at `rows`, a block at a time, so that only the result is ever held beside the input."""
+    """The samples at `rows`, a block at a time, so that only the result is ever held beside the input.
+
+    `columns` are the matrix's genes, from `assign_genes`. Ratios and z-scores stay on their own log scale.
+    """
     by_length = unit.quantity in ("counts", "cpm") and bool(index.lengths)
-    columns = _assign_columns(matrix, index, gene_map, by_length)
+    if by_length:
+        columns = columns.copy()
+        unsized = columns["gene"].notna() & ~columns["gene"].isin(index.lengths.keys())
+        columns.loc[unsized, ["gene", "how"]] = [None, "no length in `gene_lengths`"]
     kept = columns.dropna(subset="gene").sort_values(["gene", "id"])
     if kept.empty:
         raise InputError(
@@ -49,49 +54,34 @@ def scale_expression(
     if not reference.any():
         reference[:] = True
 
+    averaged = unit.quantity in ("intensity", *RELATIVE)
+    for how, n in kept["how"].value_counts().items():
+        matrix.record.add(
+            matrix.path, "gene ids", "label", how, "HGNC symbol" if index.matches else "as written", n
+        )
+    merged = "averaged" if averaged else "summed"
+    matrix.record.tally(matrix.path, "genes", "merged", "a further row of its gene", merged, len(extra))
+
     values = np.empty((len(rows), len(genes)), np.float32)
     in_file_order = np.argsort(rows)
     for block in row_blocks(len(rows), len(matrix.genes)):
         raw = matrix.take(rows[in_file_order[block]])
         linear = unit.to_linear(raw.take(first, axis=1))
-        _add_repeats(linear, unit.to_linear(raw.take(extra, axis=1)), extra_genes)
+        _add_repeats(linear, unit.to_linear(raw.take(extra, axis=1)), extra_genes, averaged)
         if lengths is not None:
             linear /= lengths
         if total:
             sums = np.nansum(linear.compress(reference, axis=1), axis=1, keepdims=True)
             linear *= total / np.where(sums > 0, sums, total)
-        values[in_file_order[block]] = np.log2(linear + 1, dtype=np.float32)
+        values[in_file_order[block]] = linear if scale in RELATIVE else np.log2(linear + 1, dtype=np.float32)
     dropped = columns[columns["gene"].isna()]
     return Scaled(values, genes, scale, bool(total), list(zip(dropped["id"], dropped["how"], strict=True)))
 
 
-def _assign_columns(
-    matrix: Matrix, index: GeneIndex, gene_map: Mapping[str, str], by_length: bool
-) -> pd.DataFrame:
-    """Each column's gene, or why it has none."""
-    matches = []
-    for gene_id, other_ids in zip(matrix.genes, matrix.other_ids, strict=True):
-        match = index.match(gene_id, other_ids)
-        if gene_map and (not match.gene or not index.matches) and unversioned(gene_id) in gene_map:
-            match = index.match(gene_map[unversioned(gene_id)])
-        if is_summary(gene_id):
-            match = Match(None, "a summary, not a gene")
-        if match.gene and by_length and match.gene not in index.lengths:
-            match = Match(None, "no length in `gene_lengths`")
-        matches.append(match)
-    columns = pd.DataFrame(matches).assign(id=matrix.genes)
-    alias = columns["how"] == "alias"
-    # Beside the gene's own row, an alias is more likely some other gene than a second part of it.
-    shadowed = alias & columns["gene"].isin(columns["gene"][~alias])
-    columns.loc[shadowed, ["gene", "how"]] = [None, "an alias of a gene that has its own row"]
-    columns.loc[matrix.empty_genes(), ["gene", "how"]] = [None, "no values"]
-    return columns
-
-
 def _target(unit: Unit, by_length: bool, coverage: float) -> tuple[str, float | None]:
     """The resulting scale, and the total that a sample's protein-coding genes are brought to."""
-    if unit.quantity == "normalized":
-        return "normalized", None
+    if unit.quantity in ("normalized", "intensity", *RELATIVE):
+        return unit.quantity, None
     if coverage >= 0.5:
         return ("tpm" if by_length or unit.quantity in ("tpm", "fpkm") else "cpm"), 1e6
     # A few chosen genes say little about a library's size, so a partial matrix keeps the scale that it
@@ -101,12 +91,12 @@ def _target(unit: Unit, by_length: bool, coverage: float) -> tuple[str, float | 
     return unit.quantity, None
 
 
-def _add_repeats(linear: np.ndarray, repeats: np.ndarray, genes: np.ndarray) -> None:
-    """Sum the further rows of a gene into its first. The sum is missing only if all of them are."""
+def _add_repeats(linear: np.ndarray, repeats: np.ndarray, genes: np.ndarray, averaged: bool) -> None:
+    """Sum a gene's further rows into its first, or average its probes. It is missing only if all are."""
     if not len(genes):
         return
     targets, starts = np.unique(genes, return_index=True)
-    measured = np.logical_or.reduceat(~np.isnan(repeats), starts, axis=1)
-    sums = np.add.reduceat(np.nan_to_num(repeats), starts, axis=1)
     own = linear[:, targets]
-    linear[:, targets] = np.where(measured, np.nan_to_num(own) + sums, own)
+    measured = np.add.reduceat(~np.isnan(repeats), starts, axis=1, dtype=int) + ~np.isnan(own)
+    sums = np.add.reduceat(np.nan_to_num(repeats), starts, axis=1) + np.nan_to_num(own)
+    linear[:, targets] = sums / np.where(measured, measured if averaged else 1, np.nan)

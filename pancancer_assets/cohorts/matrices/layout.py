@@ -12,14 +12,17 @@ import pandas as pd
 from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
 from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size
 from pancancer_assets.cohorts.readers.cells import decimal_mark, is_gap, is_number, name_key, to_numbers
-from pancancer_assets.cohorts.readers.sheets import Row, is_note
+from pancancer_assets.cohorts.readers.sheets import Row, aligned_header, is_note
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 
 _IDS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "description", "sample", "sample_id", "patient", "patient_id"}
-_ANNOTATIONS = {
-    *("length", "gene_length", "chr", "chrom", "chromosome", "start", "end", "strand"),
-    *("gene_type", "gene_biotype", "biotype", "transcript_id_s"),
-}
+_ANNOTATION = re.compile(
+    r"((gene|tx|transcript|exon|exonic|cds|seq|feature|eff|effective|chr|chrom)_?)?"
+    r"(length|len|width|size|chr|chrom|chromosome|seqnames|start|end|stop|strand|(bio)?type|gc|gc_content)"
+    r"(_(bp|kb|name|pos|position))?|transcript_id_s|entrez\w*|ncbi_\w+|hgnc_id"
+    r"|base_?mean|ave_?expr|log2?_?(fc|fold_?change)|lfcse|stat|(adj_)?[pq]_?val(ue)?|p_?adj|fdr"
+)
 _PROBED_COLUMNS = 50
 GCT_HEAD_ROWS = 1000
 """GCT 1.3 may describe its samples in hundreds of rows."""
@@ -31,8 +34,10 @@ Block = tuple[list[list[str]], np.ndarray]
 def split_columns(header: Sequence[str], is_text: Sequence[bool]) -> tuple[list[int], list[int]]:
     """The positions of the columns that hold ids, and of those that hold values."""
     keys = [name_key(name) for name in header]
-    labels = [at for at, key in enumerate(keys) if key in _IDS or key in _ANNOTATIONS or is_text[at]]
-    ids = [at for at in labels if keys[at] in _IDS or (at == labels[0] and keys[at] not in _ANNOTATIONS)]
+    labels = [at for at, key in enumerate(keys) if key in _IDS or _ANNOTATION.fullmatch(key) or is_text[at]]
+    ids = [
+        at for at in labels if keys[at] in _IDS or (at == labels[0] and not _ANNOTATION.fullmatch(keys[at]))
+    ]
     # An unnamed column of numbers counts the rows, unless there are no other ids: then they are Entrez's.
     ids = ids or [0]
     taken = {*labels, *ids}
@@ -59,9 +64,14 @@ class Layout:
         line, header = head[start]
         annotation_columns, annotation_rows = _gct_annotations(head, path)
         start += annotation_rows
+        if _is_second_header([cells for _, cells in head[start + 1 :]]):
+            start += 1
+            if len(set(head[start][1][1:]) - {""}) > 1:  # Each sample has several columns.
+                header = [
+                    " ".join(names).strip() for names in zip(header, ["", *head[start][1][1:]], strict=False)
+                ]
         body = [cells for _, cells in head[start + 1 :]]
-        if all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body):
-            header = ["", *header]  # R writes no name above its row names.
+        header = aligned_header((line, header), body, path)
         require_size(path, len(body), len(header))
         if _is_data(header):
             raise InputError(f"{path}, line {line}: numbers where the header should be. Add a row of names.")
@@ -102,11 +112,31 @@ class Layout:
         return [[cells[at] if at < len(cells) else "" for at in self.ids] for _, cells in rows], values
 
     def label(self, ids: Sequence[Sequence[str]], values: np.ndarray) -> Labelled:
-        columns = [self.header[at] for at in self.values]
-        other_ids = ["|".join(row[1:]) for row in ids]
-        return Labelled(
-            self.path, values, [row[0] for row in ids], columns, other_ids, self.header[self.ids[0]]
-        )
+        return labelled(self.path, values, ids, self.header, self.ids, self.values)
+
+
+def labelled(
+    path: Path,
+    values: np.ndarray,
+    ids: Sequence[Sequence[str]],
+    header: list[str],
+    id_at: list[int],
+    value_at: list[int],
+) -> Labelled:
+    """The values under their ids and names, with a record of the columns that are neither."""
+    record = Record()
+    for at in sorted({*range(len(header))} - {*id_at, *value_at}):
+        record.add(path, "columns", "unused", header[at] or f"column {at + 1}")
+    columns, other_ids = [header[at] for at in value_at], ["|".join(row[1:]) for row in ids]
+    return Labelled(path, values, [row[0] for row in ids], columns, other_ids, header[id_at[0]], record)
+
+
+def _is_second_header(body: Sequence[Sequence[str]]) -> bool:
+    """A row of a few repeated words above the numbers, such as Firehose's `normalized_count`."""
+    if len(body) < 2 or len(body[0]) < 3:
+        return False
+    words = body[0][1:]
+    return 2 * len(set(words)) <= len(words) and _is_text(words) and not _is_text(body[1][1:])
 
 
 def _is_text(cells: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from pancancer_assets.cohorts.clinical.barcodes import id_key, tcga_patient
 from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.readers.cells import name_key
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 
 MAX_LABELS = 500_000
@@ -19,13 +20,18 @@ _BLOCK_VALUES = 1_000_000
 
 @dataclass(frozen=True)
 class Matrix:
-    """float32 samples by genes. `other_ids` has each gene's further ids in the file, joined by bars."""
+    """float32 samples by genes. `other_ids` has each gene's further ids in the file, joined by bars.
+
+    `corner` names the column of gene ids, and `record` has what the reader chose and passed over.
+    """
 
     path: Path
     values: np.ndarray
     samples: list[str]
     genes: list[str]
     other_ids: list[str]
+    corner: str = ""
+    record: Record = field(default_factory=Record)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """These samples, gathered along the direction that they are stored in. Infinity is refused."""
@@ -58,9 +64,7 @@ class Labelled:
     columns: list[str]
     other_ids: list[str]
     corner: str = ""
-
-    def genes_in_rows(self) -> Matrix:
-        return Matrix(self.path, self.values.T, self.columns, self.rows, self.other_ids)
+    record: Record = field(default_factory=Record)
 
     def oriented(self, index: GeneIndex, clinical_ids: Collection[str]) -> Matrix:
         """Genes are the axis named like genes, else the one not named like patients, else the longer."""
@@ -80,9 +84,21 @@ class Labelled:
             in_rows = False  # Xena writes `sample` above its genes, but has more rows than that.
         else:
             in_rows = len(self.rows) >= len(self.columns)
+        self.record.add(
+            self.path,
+            "genes",
+            "chosen",
+            "rows" if in_rows else "columns",
+            None,
+            self.values.shape[not in_rows],
+        )
         if in_rows:
-            return self.genes_in_rows()
-        return Matrix(self.path, self.values, self.rows, self.columns, [""] * len(self.columns))
+            return Matrix(
+                self.path, self.values.T, self.columns, self.rows, self.other_ids, self.corner, self.record
+            )
+        return Matrix(
+            self.path, self.values, self.rows, self.columns, [""] * len(self.columns), "", self.record
+        )
 
 
 def _spread(labels: Sequence[str]) -> list[str]:
@@ -91,7 +107,7 @@ def _spread(labels: Sequence[str]) -> list[str]:
 
 def _is_gene(label: str, index: GeneIndex) -> bool:
     """A number is no evidence, being as likely a sample as an Entrez id. Nor is an alias like P53."""
-    if label.upper().startswith("ENSG"):
+    if label.upper().startswith(("ENSG", "ENST")):
         return True
     if label.isdigit() or not index.matches:
         return False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from pancancer_assets.errors import InputError
 
@@ -15,13 +16,21 @@ _QUANTITIES = {
     "fpkm": "[fr]pkm",
     "cpm": "cpm",
     "normalized": "norm(ali[sz]ed)?(_?counts?)?|fpkm[-_]?uq",
+    "intensity": "intensit(y|ies)|signal",
+    "ratio": "ratios?",
+    "zscore": "z[-_]?scores?",
 }
+RELATIVE = ("ratio", "zscore")
+"""Quantities that compare samples within a gene, and say nothing of the gene's level."""
 _BASES = {"log2": 2.0, "log10": 10.0, "ln": float(np.e)}
 _LARGEST_LOG2 = 32
 _FPKM_TOTAL = 8e6
 """A sample's FPKM values sum to less than this, and its counts to more."""
 _MOSTLY = 0.7
 _MIN_GENES_TO_JUDGE = 20
+_MIN_GENES_FOR_ARRAYS = 1000
+_LARGEST_LOG10_INTENSITY = 5.5
+_LOG10_RATIO_SPREAD = 0.3
 _MIN_GENES_FOR_TOTALS = 10_000
 
 
@@ -39,8 +48,16 @@ class Unit:
         return f"{self.log}({self.quantity}{f'+{self.offset:g}' if self.offset else ''})"
 
     def to_linear(self, values: np.ndarray) -> np.ndarray:
-        """The quantity itself, in float64."""
+        """The quantity itself, in float64. A ratio's is its log2, and a z-score's is itself."""
         linear = values.astype(np.float64)
+        if self.quantity == "ratio":
+            linear = (
+                linear * np.log2(_BASES[self.log])
+                if self.log
+                else np.log2(np.where(linear > 0, linear, np.nan))
+            )
+        if self.quantity in RELATIVE:
+            return np.where(np.isfinite(linear), linear, np.nan)
         if self.log:
             linear *= np.log2(_BASES[self.log])
             np.exp2(linear, out=linear)
@@ -68,14 +85,11 @@ def resolve_unit(stated: str, values: np.ndarray, path: Path) -> Unit:
     finite = values[np.isfinite(values)]
     if not finite.any():
         raise InputError(f"{path}: every expression value is zero or missing.")
-    if _is_centred(values, finite):
-        raise InputError(
-            f"{path}: the values are centred on zero, like z-scores or microarray ratios, so expression "
-            "cannot be recovered from them. Give counts, TPM, FPKM or normalized counts, or their logs."
-        )
-    suggested = _infer(values, finite)
+    suggested = _relative_unit(values, finite) or _infer(values, finite)
     if unit is None:
         return suggested
+    if suggested.quantity == "ratio" and unit.quantity in ("normalized", "intensity") and not unit.offset:
+        unit = Unit("ratio", unit.log) if unit.log else unit
     if finding := _contradiction(unit, suggested, values, finite):
         raise InputError(
             f"{path}: the unit is given as {stated}, but {finding}. The values suggest `unit: {suggested}`."
@@ -83,11 +97,17 @@ def resolve_unit(stated: str, values: np.ndarray, path: Path) -> Unit:
     return unit
 
 
-def _is_centred(values: np.ndarray, finite: np.ndarray) -> bool:
-    if np.mean(finite < 0) < 0.2 or len(values) < 3:
-        return False
-    filled = np.where(np.isfinite(values), values, 0)
-    return bool(np.mean(np.abs(filled.mean(axis=0)) < 0.5 * filled.std(axis=0)) > 0.8)
+def _relative_unit(values: np.ndarray, finite: np.ndarray) -> Unit | None:
+    """Z-scores and two-colour ratios lie about zero, where logs of expression differ widely by gene."""
+    if not 0.2 < np.mean(finite < 0) < 0.8 or len(values) < 3:
+        return None
+    genes = pd.DataFrame(np.where(np.isfinite(values), values, np.nan))
+    level, spread = genes.mean(), genes.std()
+    if (level.abs() < 0.5 * spread).mean() > 0.8 and 0.7 < spread.quantile(0.25) < spread.median() < 1.2:
+        return Unit("zscore")
+    if level.abs().median() < 1.5 * spread.median() and not _floor_offset(finite, "log2"):
+        return Unit("ratio", "log2" if spread.median() > _LOG10_RATIO_SPREAD else "log10")
+    return None
 
 
 def _totals(linear: np.ndarray) -> np.ndarray:
@@ -126,6 +146,9 @@ def _infer(values: np.ndarray, finite: np.ndarray) -> Unit:
         quantity = "tpm"
     elif _whole_share(linear) > _MOSTLY:
         quantity = "counts"
+    elif form.log and values.shape[1] >= _MIN_GENES_FOR_ARRAYS and np.mean(finite <= 0) < 1e-4:
+        # An array has background everywhere, where sequencing has zeros.
+        return Unit("intensity", "log2" if finite.max() > _LARGEST_LOG10_INTENSITY else "log10")
     elif values.shape[1] < _MIN_GENES_FOR_TOTALS or np.median(totals) > _FPKM_TOTAL:
         quantity = "normalized"
     else:
@@ -136,6 +159,12 @@ def _infer(values: np.ndarray, finite: np.ndarray) -> Unit:
 def _contradiction(unit: Unit, suggested: Unit, values: np.ndarray, finite: np.ndarray) -> str | None:
     lowest, highest = float(finite.min()), float(finite.max())
     enough = values.shape[1] >= _MIN_GENES_TO_JUDGE
+    if unit.quantity in RELATIVE:
+        if np.mean(finite < 0) > 0.02:
+            return None if unit.log or unit.quantity == "zscore" else f"values go down to {lowest:.4g}"
+        return "hardly any value is negative" if unit.log or unit.quantity == "zscore" else None
+    if suggested.quantity in RELATIVE:
+        return f"values go down to {lowest:.4g} and lie about zero, like z-scores or microarray ratios"
     if not unit.log:
         if np.mean(finite < 0) > 0.02:
             return f"values go down to {lowest:.4g}"
@@ -150,7 +179,7 @@ def _contradiction(unit: Unit, suggested: Unit, values: np.ndarray, finite: np.n
         if enough and floor and not np.isclose(floor, unit.offset, rtol=0.1):
             return f"many values sit at a floor of {lowest:.4g}"
         if suggested.log not in (unit.log, "log2", None):
-            return f"samples sum to a million when read as {suggested.log}"
+            return f"values that go up to {highest:.4g} fit {suggested.log}"
     return _wrong_quantity(unit, unit.to_linear(values)) if enough else None
 
 

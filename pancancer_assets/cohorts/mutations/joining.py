@@ -13,6 +13,7 @@ from pancancer_assets.cohorts.mutations.maf import read_maf, with_cadd, with_gen
 from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.cohorts.readers.files import read_lines
 from pancancer_assets.cohorts.readers.sheets import MAX_SHEET_BYTES
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.cohorts.tables import RESPONSE_VARIANTS
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
@@ -38,14 +39,15 @@ class Calls:
         return variants[VARIANT_COLUMNS]
 
 
-def join_mutations(files: CohortFiles, samples: pd.DataFrame, clinical: Clinical, index: GeneIndex) -> Calls:
+def join_mutations(
+    files: CohortFiles, samples: pd.DataFrame, clinical: Clinical, index: GeneIndex, record: Record
+) -> Calls:
     """A sample gets its own calls, else those of its patient's first untreated tumour sample."""
     assert files.mutations
-    maf = read_maf(files.mutations, index)
+    maf, called = read_maf(files.mutations, index, record, files.values)
     maf = with_cadd(maf, files.cadd) if files.cadd else maf
     maf = with_genome_context(maf, files.genome) if files.genome else maf
     listed = read_sequenced(files.sequenced) if files.sequenced else []
-    called = set(maf["barcode"])
     donors = clinical.describe(sorted({*called, *listed})).assign(
         uncalled=lambda d: ~d["sample"].isin(called)
     )
@@ -63,6 +65,14 @@ def join_mutations(files: CohortFiles, samples: pd.DataFrame, clinical: Clinical
             f"the matrix ({examples(samples['sample'])}). Use the same ids, or give a `patient_pattern`."
         )
     unjoined = donors[(donors["problem"] == NO_CLINICAL_ROW) & ~donors["sample"].isin(barcodes)]
+    if files.sequenced and not donors["sample"][donors["problem"].isna()].isin(listed).any():
+        raise InputError(
+            f"{files.sequenced}: none of its ids ({examples(listed)}) is a sample or patient here."
+        )
+    spare = (~maf["barcode"].isin(barcodes)).sum()
+    record.tally(
+        files.mutations, "variants", "dropped", "stand for no sample of the matrix", "left out", spare
+    )
     sequenced = barcodes.notna() | (samples["has_mutations"] == 1)
     return Calls(maf, barcodes, sequenced, sorted(called.intersection(unjoined["sample"])))
 

@@ -2,29 +2,44 @@
 
 import re
 import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.genes.index import GeneIndex
-from pancancer_assets.cohorts.readers.cells import column_numbers, examples, name_key, without_gaps
+from pancancer_assets.cohorts.readers.cells import column_numbers, name_key, without_gaps
 from pancancer_assets.cohorts.readers.files import extension, read_lines, reading
 from pancancer_assets.cohorts.readers.sheets import WORKBOOKS, find_column, read_sheet, require_column
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 
 MAX_MAF_BYTES = 4 * 2**30
 NON_SILENT = {
-    "Missense_Mutation": "missense(_variant|_mutation)?|nonsynonymous_snv",
+    "Missense_Mutation": "missense(_variant|_mutation)?|non_?synonymous(_snv|_coding)?",
     "Nonsense_Mutation": "nonsense(_mutation)?|stop_?gain(ed)?",
     "Nonstop_Mutation": "nonstop(_mutation)?|stop_?los[ts]",
     "Frame_Shift_Del": "frame_?shift_del(etion)?",
     "Frame_Shift_Ins": "frame_?shift_ins(ertion)?",
-    "Frame_Shift": "frame_?shift(_variant)?",
-    "In_Frame_Del": "(in_?frame|nonframeshift)_del(etion)?",
-    "In_Frame_Ins": "(in_?frame|nonframeshift)_ins(ertion)?",
+    "Frame_Shift": "frame_?shift(_variant|_substitution|_indel)?",
+    "In_Frame_Del": "(disruptive_|conservative_)?(in_?frame|nonframeshift)_del(etion)?",
+    "In_Frame_Ins": "(disruptive_|conservative_)?(in_?frame|nonframeshift)_ins(ertion)?",
+    "In_Frame": "protein_altering_variant|(in_?frame|nonframeshift)(_substitution|_indel)?",
     "Splice_Site": "splice_site|splicing|splice_(acceptor|donor)_variant",
-    "Translation_Start_Site": "translation_start_site|start_lost|start_codon_(snp|del|ins)",
+    "Translation_Start_Site": "translation_start_site|start_?los[st]|start_codon_(snp|del|ins)",
+}
+_UNCHANGING = (
+    r"intron(ic|_variant)?|[35]_?(prime_)?(utr|flank)\w*|utr[35]|igr|intergenic\w*|(linc|nc|mi)?rna(_\w+)?"
+    r"|(up|down)stream\w*|non_?coding\w*|splice_(region|polypyrimidine_tract|donor_(region|5th_base))\w*"
+    r"|targeted_region|de_novo_start\w+|stop_codon_(del|ins)|(stop|start)_retained_variant|promoter|fusion"
+    r"|(regulatory_region|tf_binding_site|coding_sequence|nmd_transcript|mature_mirna)_variant"
+    r"|protein_protein_contact|structural_interaction_variant|sequence_feature"
+)
+_STATUSES = {
+    "somatic": "(confirmed_|likely_)?somatic|valid|untested",
+    "not somatic": "(likely_)?germline|wild_?type|loh|none|uncalled|post_transcriptional_modification",
 }
 _COLUMNS = {
     "barcode": ("tumor_sample_barcode", "sample_id", "sample"),
@@ -35,38 +50,66 @@ _COLUMNS = {
     "ref": ("reference_allele", "ref"),
     "alt": ("tumor_seq_allele2", "alt"),
     "other_alt": ("tumor_seq_allele1",),
-    "context": ("context", "ref_context"),
+    "context": ("context", "ref_context", "flanking_bps"),
     "cadd_phred": ("cadd_phred",),
     "build": ("ncbi_build",),
-    "status": ("mutation_status",),
+    "mutation_status": ("mutation_status",),
+    "filter": ("filter",),
 }
 _REQUIRED = ("barcode", "gene", "variant_class")
 LOCUS = ["chromosome", "position", "ref", "alt"]
 
 
-def read_maf(path: Path, index: GeneIndex) -> pd.DataFrame:
-    """A row per somatic variant and `barcode`. A variant outside any gene has no `gene`."""
+def read_maf(
+    path: Path, index: GeneIndex, record: Record, values: Mapping[Any, Mapping[str, str]]
+) -> tuple[pd.DataFrame, set[str]]:
+    """A row per somatic variant and `barcode`, and every barcode that had a call of any kind.
+
+    A variant outside any gene has no `gene`. `values` is the cohort's key of that name.
+    """
     known = {key for keys in _COLUMNS.values() for key in keys}
     sheet = read_sheet(path, known, only_known=True, max_bytes=MAX_MAF_BYTES)
-    maf = pd.DataFrame(index=sheet.index)
+    maf = pd.DataFrame("", sheet.index, list(_COLUMNS), object)
     for name, keys in _COLUMNS.items():
-        cells = (require_column if name in _REQUIRED else find_column)(sheet, keys, path)
-        maf[name] = "" if cells is None else cells
-    maf = maf[~maf["status"].str.lower().isin(["germline", "wildtype"]) & (maf["barcode"] != "")]
+        filled = [key for key in keys if (c := find_column(sheet, [key], path)) is not None and c.any()]
+        cells = (require_column if name in _REQUIRED else find_column)(sheet, filled or keys, path)
+        if cells is not None:
+            maf[name] = cells
+            record.add(path, name, "chosen", cells.name, None, (cells != "").sum())
+
+    def meaning(name: str, read: Callable[[str], str | None], choices: str) -> pd.Series:
+        return record.translate(path, name, without_gaps(maf[name]), read, values.get(name), choices)
+
+    called = set(maf["barcode"]) - {""}
+    status = meaning("mutation_status", _status_of, "Somatic or Germline")
+    filters = meaning("filter", lambda cell: "PASS" if cell.upper() == "PASS" else "failed", "PASS")
+    for name, unwanted in {
+        "barcode": maf["barcode"] == "",
+        "mutation_status": status == "not somatic",
+        "filter": filters == "failed",
+    }.items():
+        for cell, n in maf.loc[unwanted[maf.index], name].value_counts().items():
+            record.add(path, "variants", "dropped", f"{name} is {cell or 'blank'}", "left out", n)
+        maf = maf[~unwanted[maf.index]]
     if maf.empty:
-        raise InputError(f"{path}: has no somatic variant with a `Tumor_Sample_Barcode`.")
+        raise InputError(
+            f"{path}: has no somatic variant with a `Tumor_Sample_Barcode` that passed its FILTER. To keep some, "
+            "restate their label, as in `values: {filter: {LABEL: PASS}, mutation_status: {LABEL: Somatic}}`."
+        )
     for name in ("ref", "alt", "other_alt"):
         maf[name] = maf[name].str.upper().where(maf[name].str.fullmatch("[ACGTNacgtn]+|-"))
     maf["alt"] = maf["alt"].mask(maf["alt"].isna() | (maf["alt"] == maf["ref"]), maf["other_alt"])
     maf["gene"] = without_gaps(pd.Series(index.symbols(maf["gene"]), maf.index, object))
-    maf["variant_class"] = maf["variant_class"].map(
-        {cell: _class_of(cell) for cell in maf["variant_class"].unique()}
+    maf["variant_class"] = meaning(
+        "variant_class", _class_of, "a MAF term, such as Missense_Mutation or Silent"
     )
+    classless = maf["variant_class"].isna()
+    record.tally(path, "variants", "merged", "no variant class", "not in the burden", classless.sum())
+    maf["variant_class"] = maf["variant_class"].mask(classless, "Unknown")
     maf["non_silent"] = maf["variant_class"].isin(NON_SILENT)
     if len(maf) > 20 and not maf["non_silent"].any():
         raise InputError(
-            f"{path}: no variant class is known to change a protein ({examples(maf['variant_class'])}). "
-            "Use the MAF's terms, such as Missense_Mutation."
+            f"{path}: no variant is classed as changing a protein. Use MAF terms, such as Missense_Mutation."
         )
     maf["chromosome"] = _chromosomes(maf["chromosome"])
     for name in ("position", "cadd_phred"):
@@ -79,14 +122,23 @@ def read_maf(path: Path, index: GeneIndex) -> pd.DataFrame:
         ["barcode", *LOCUS, "non_silent", "gene", "variant_class"], ascending=[*[True] * 5, False, True, True]
     )
     repeats = maf.duplicated(["barcode", "gene", *LOCUS]) & maf["position"].notna()
-    return maf[~repeats].drop(columns=["other_alt", "status"]).reset_index(drop=True)
+    record.tally(path, "variants", "merged", "listed again", "counted once", repeats.sum())
+    return maf[~repeats].drop(columns=["other_alt", "mutation_status", "filter"]).reset_index(
+        drop=True
+    ), called
 
 
-def _class_of(cell: str) -> str:
-    word = name_key(re.split("[&,]", cell)[0])
-    if re.fullmatch("silent|synonymous(_variant|_snv)?", word):
-        return "Silent"
-    return next((name for name, spellings in NON_SILENT.items() if re.fullmatch(spellings, word)), cell)
+def _status_of(cell: str) -> str | None:
+    return next((name for name, words in _STATUSES.items() if re.fullmatch(words, name_key(cell))), None)
+
+
+def _class_of(cell: str) -> str | None:
+    """Of several consequences, one that changes the protein counts."""
+    words = [name_key(part) for part in re.split("[&,;]", cell)]
+    for name, spellings in (NON_SILENT | {"Silent": "silent|synonymous(_variant|_snv|_coding)?"}).items():
+        if any(re.fullmatch(spellings, word) for word in words):
+            return name
+    return cell if all(re.fullmatch(_UNCHANGING, word) for word in words) else None
 
 
 def _chromosomes(cells: pd.Series) -> pd.Series:
@@ -136,7 +188,11 @@ def _shared_start(ref: str, alt: str) -> int:
 def with_cadd(maf: pd.DataFrame, path: Path) -> pd.DataFrame:
     cadd = read_cadd(path)
     builds = {_build_in(cell) for cell in maf["build"].unique()} - {None}
-    build = _build_in(next(read_lines(path, MAX_MAF_BYTES))) if extension(path) not in WORKBOOKS else None
+    build = (
+        _build_in(next(read_lines(path, MAX_MAF_BYTES, whole=False)))
+        if extension(path) not in WORKBOOKS
+        else None
+    )
     if build and builds and builds != {build}:
         raise InputError(
             f"{path}: scored on {build}, but the MAF is on another build. Score it on the MAF's."

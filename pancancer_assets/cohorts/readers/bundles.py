@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pancancer_assets.cohorts.readers.cells import examples
-from pancancer_assets.cohorts.readers.files import open_bytes, plain_name, read_lines
+from pancancer_assets.cohorts.readers.files import MAX_LINE_BYTES, open_bytes, plain_name, read_lines
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles, follow_up_beside
 
@@ -25,7 +26,7 @@ _UNIT_HINTS = {"tpm": "tpm", "fpkm": "[fr]pkm", "count": "count", "norm": "rsem|
 
 
 @contextmanager
-def unpacked(files: CohortFiles) -> Iterator[CohortFiles]:
+def unpacked(files: CohortFiles, record: Record) -> Iterator[CohortFiles]:
     """The same cohort with each tarball unpacked, and each file of a study under its own key."""
     with tempfile.TemporaryDirectory(prefix="pancancer-") as scratch:
         given = {key: getattr(files, key) for key in ("expression", "clinical", "mutations")}
@@ -33,9 +34,9 @@ def unpacked(files: CohortFiles) -> Iterator[CohortFiles]:
         folders = {path: Path(scratch, str(number), path.name) for number, path in enumerate(tarballs)}
         try:
             for path, folder in folders.items():
-                _extract(path, folder)
+                _extract(path, folder, files.expression_file)
             given = {key: folders.get(path, path) for key, path in given.items()}
-            yield _with_study_files(files.model_copy(update=given))
+            yield _with_study_files(files.model_copy(update=given), record)
         except InputError as error:
             message = str(error)
             for path, folder in folders.items():
@@ -47,19 +48,20 @@ def _is_tarball(path: Path) -> bool:
     return plain_name(path).suffix.lower() in (".tar", ".tgz") and not path.is_dir()
 
 
-def _extract(path: Path, folder: Path) -> None:
+def _extract(path: Path, folder: Path, wanted: str | None) -> None:
     folder.mkdir(parents=True)
     size = 0
     with open_bytes(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
-            if member.isfile() and not _UNUSED.search(Path(member.name).name):
+            name = Path(member.name).name
+            if member.isfile() and (name == wanted or not _UNUSED.search(name)):
                 size += member.size
                 if size > MAX_UNPACKED_BYTES:
                     raise InputError(f"{path}: unpacks to more than the limit of 64 GB.")
                 archive.extract(member, folder, filter="data")
 
 
-def _with_study_files(files: CohortFiles) -> CohortFiles:
+def _with_study_files(files: CohortFiles, record: Record) -> CohortFiles:
     """A key that names a study, or that is left out beside one, gets the study's file."""
     found: dict[str, Path | None] = {}
     owners = {"sample_sheet": "clinical", "sequenced": "mutations"}
@@ -69,8 +71,8 @@ def _with_study_files(files: CohortFiles) -> CohortFiles:
         if not folder.is_dir():
             continue
         candidates = _study_files(folder, key)
-        if key == "expression" and candidates:
-            found[key] = _choose_expression(candidates, files.unit, folder)
+        if key == "expression" and (candidates or files.expression_file):
+            found[key] = _choose_expression(candidates, files, record)
         elif candidates:
             found[key] = candidates[0]
         elif key == "clinical" and own:
@@ -99,13 +101,29 @@ def _study_files(folder: Path, key: str) -> list[Path]:
     ]
 
 
-def _choose_expression(candidates: list[Path], unit: str, folder: Path) -> Path:
-    unit = unit.lower().replace("rpkm", "fpkm")
-    hints = [hint for name, hint in _UNIT_HINTS.items() if name in unit] or _UNIT_HINTS.values()
-    for hint in (*hints, ""):
-        if matching := [path for path in candidates if re.search(hint, path.name.lower())]:
+def _choose_expression(candidates: list[Path], files: CohortFiles, record: Record) -> Path:
+    """The file that the study names. Else, of those in its unit, the one with most samples."""
+    folder, unit = files.expression, files.unit.lower().replace("rpkm", "fpkm")
+    if files.expression_file:
+        matching = [path for path in sorted(folder.rglob("*")) if path.name == files.expression_file]
+    else:
+        hints = [hint for name, hint in _UNIT_HINTS.items() if name in unit]
+        matching = [
+            path for path in candidates if any(re.search(h, path.name.lower()) for h in hints)
+        ] or candidates
+    samples = {path: _count_samples(path) for path in (*candidates, *matching)}
+    fullest = [path for path in matching if samples[path] == max(map(samples.__getitem__, matching))]
+    for hint in (*_UNIT_HINTS.values(), ""):
+        if best := [path for path in fullest if re.search(hint, path.name.lower())]:
             break
-    if len(matching) > 1:
-        names = examples(path.name for path in matching)
-        raise InputError(f"{folder}: has several expression files ({names}). Name one as `expression`.")
-    return matching[0]
+    if len(best) != 1:
+        names = examples((path.name for path in best or candidates), 6)
+        raise InputError(f"{folder}: its expression files are {names}. Name one as `expression_file`.")
+    for path, n in samples.items():
+        record.add(folder, "expression file", "chosen" if path == best[0] else "unused", path.name, None, n)
+    return best[0]
+
+
+def _count_samples(path: Path) -> int:
+    header = next((line for line in read_lines(path, MAX_LINE_BYTES, whole=False) if line[0] != "#"), "")
+    return sum(name.lower() not in ("hugo_symbol", "entrez_gene_id") for name in header.strip().split("\t"))

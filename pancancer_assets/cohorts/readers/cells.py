@@ -16,7 +16,9 @@ _GAP = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"(grand )?totals?:?|sum|mean|average|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
+    r"(grand |row)?(totals?|sums?|means?):?|median|average|avg|sd|stdev|__\w+"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)",
+    re.IGNORECASE,
 )
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in ",."}
 
@@ -29,6 +31,18 @@ def fold(text: str) -> str:
 def name_key(name: object) -> str:
     """A name with its case and punctuation evened out: `OS.time` and `os time` are both `os_time`."""
     return re.sub(r"[\W_]+", "_", fold(str(name))).strip("_")
+
+
+def same_value(cell: str, wanted: str) -> bool:
+    """Whether a cell is the value that a study file names. YAML reads `yes` and `on` as True."""
+    if wanted in ("True", "False"):
+        return fold(cell) in (("true", "yes", "on") if wanted == "True" else ("false", "no", "off"))
+    return re.sub(r"\.0+$", "", fold(cell)) == re.sub(r"\.0+$", "", fold(wanted.strip()))
+
+
+def place_of(path: Path, cells: pd.Series) -> str:
+    """Where the first of these cells is, in a sheet that is indexed by line."""
+    return f"{path}, line {cells.index[0]}, column {cells.name!r}"
 
 
 def is_gap(cell: str) -> bool:

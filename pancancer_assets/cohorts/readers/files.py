@@ -18,6 +18,8 @@ from pancancer_assets.errors import InputError
 
 COMPRESSED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
 MAX_LINE_BYTES = 32 * 2**20
+_BYTES_PER_ROW = 256
+"""About what a row takes in memory, however short it is in the file."""
 _DAMAGE: tuple[Any, ...] = (
     EOFError,
     csv.Error,
@@ -79,13 +81,21 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def read_lines(path: Path, max_bytes: int) -> Iterator[str]:
-    """The lines of a text file, with any line ending."""
-    too_large = InputError(f"{path}: past the limit of {max_bytes // 2**20:,} MB for a file of its kind.")
+def read_lines(path: Path, max_bytes: int, whole: bool = True) -> Iterator[str]:
+    """The lines of a text file, with any line ending. If all will be read, it is measured beforehand."""
+    max_lines = max_bytes // _BYTES_PER_ROW
+    too_large = InputError(
+        f"{path}: past the limit of {max_bytes // 2**20:,} MB or {max_lines:,} lines for a file of its kind. "
+        "Keep only the rows that the study needs."
+    )
     with open_bytes(path) as stream:
-        require_text(stream.read(4096), path)
-    if path.stat().st_size > max_bytes:
-        raise too_large
+        require_text(data := stream.read(4096), path)
+        size = lines = 0
+        while whole and data:
+            size, lines = size + len(data), lines + (data.count(b"\n") or data.count(b"\r"))
+            if size > max_bytes or lines > max_lines:
+                raise too_large
+            data = stream.read(2**22)
     with open_bytes(path) as stream, io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as text:
         while line := text.readline(MAX_LINE_BYTES):
             max_bytes -= len(line)

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -107,7 +108,7 @@ def _read_sheet(path: Path, known: Collection[str], only_known: bool, max_bytes:
         lines = read_lines(path, max_bytes)
         head = list(itertools.islice(lines, HEAD_ROWS))
         rows = split_rows(itertools.chain(head, lines), find_delimiter(head), path)
-    return _tabulate(rows, path, known, only_known)
+    return _tabulate(rows, path, known, only_known, max_bytes // 8)
 
 
 def _find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, int]:
@@ -124,14 +125,15 @@ def _find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, int]
     return 0, (wide or [0])[0]
 
 
-def _tabulate(rows: Iterator[Row], path: Path, known: Collection[str], only_known: bool) -> pd.DataFrame:
+def _tabulate(
+    rows: Iterator[Row], path: Path, known: Collection[str], only_known: bool, max_cells: int
+) -> pd.DataFrame:
     head = list(itertools.islice(rows, HEAD_ROWS))
     start = _find_header(head, known)[1]
     if len(head) <= start + 1:
         raise InputError(f"{path}: expected a header with rows below it.")
-    header, body = head[start][1], head[start + 1 :]
-    if all(len(cells) == len(header) + 1 for _, cells in body) and any(cells[-1] for _, cells in body):
-        header = ["", *header]  # R writes no name above its row names.
+    body = head[start + 1 :]
+    header = aligned_header(head[start], [cells for _, cells in body], path)
     kept = [at for at, name in enumerate(header) if not only_known or name_key(name) in known]
     table = {}
     for line, cells in itertools.chain(body, rows):
@@ -143,7 +145,27 @@ def _tabulate(rows: Iterator[Row], path: Path, known: Collection[str], only_know
         if cells != header and not is_note(cells) and not is_summary(cells[0]):
             cells += [""] * (len(header) - len(cells))
             table[line] = [cells[at] for at in kept]
+        if len(table) * len(kept) > max_cells:
+            raise InputError(f"{path}: past the limit of {max_cells:,} cells. Remove the unused columns.")
     return pd.DataFrame(list(table.values()), list(table), [header[at] for at in kept], dtype=object)
+
+
+def aligned_header(row: Row, body: Sequence[list[str]], path: Path) -> list[str]:
+    """R writes no name above its row names, and a spreadsheet then pads that header at the wrong end."""
+    line, header = row
+    if all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body):
+        return ["", *header]
+    first, *_, last = [at for at, name in enumerate(header) if name] * 2
+    filled = [cells for cells in body if any(cells[last + 1 : last + 2])]
+    if 2 * len(filled) <= len(body) or last + 1 == len(header) or any(any(c[:first]) for c in filled):
+        return header
+    # The first name stands above the row names, so it is surely misplaced if it is like the next two.
+    if last > first + 1 and len({re.sub(r"\d+", "0", name) for name in header[first : first + 3]}) == 1:
+        return ["", *header[:-1]]
+    raise InputError(
+        f"{path}, line {line}: the header is a cell short, so the column after {header[last]!r} has no name. "
+        "Name or delete that column. If R wrote the file, insert a cell at the start of the header."
+    )
 
 
 def is_note(cells: Sequence[str]) -> bool:

@@ -1,0 +1,158 @@
+"""Turn a clinical table of text into the standard columns."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from pancancer_assets.cohorts.clinical import vocabulary
+from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
+from pancancer_assets.cohorts.clinical.survival import read_survival
+from pancancer_assets.cohorts.clinical.vocabulary import DAYS_IN, ENDPOINTS
+from pancancer_assets.cohorts.readers.cells import (
+    column_numbers,
+    examples,
+    fold,
+    is_gap,
+    name_key,
+    same_value,
+)
+from pancancer_assets.errors import InputError
+from pancancer_assets.study.cohort import Except
+
+TEXT_COLUMNS = [
+    *("patient", "sample", "sample_type", "cancer_type", "sex", "stage", "response", "therapy", "problem")
+]
+NUMBER_COLUMNS = [
+    *("age", "tmb", "has_mutations", "normal", "on_treatment"),
+    *(f"{endpoint}_{part}" for endpoint in ENDPOINTS for part in ("time", "event")),
+]
+_MAX_AGE = 130
+
+
+def standardized(sheet: ClinicalSheet, wanted: Collection[str]) -> pd.DataFrame:
+    """The standard columns, a row for a row, under the ids that join to the `wanted` id keys.
+
+    `problem` is why a row may not be used.
+    """
+    problem, ids = _filter(sheet), sheet.ids(wanted)
+    ids["patient"] = ids["patient"].map(_once, na_action="ignore")
+    nameless = ids["patient"].isna() & ids["sample"].isna()
+    sheet.record.tally(sheet.path, "rows", "dropped", "no id", "left out", nameless.sum())
+    values = _values(replace(sheet, cells=sheet.cells[problem.isna() & ~nameless]))
+    used = {name_key(entry.written) for entry in sheet.record if entry.action == "chosen"}
+    for name in sheet.cells.columns:
+        if name and name_key(name) not in {*used, *map(name_key, sheet.files.where)}:
+            sheet.record.add(sheet.path, "columns", "unused", name)
+    table = pd.DataFrame({**ids, "problem": problem}).join(values)[~nameless]
+    table = table.reindex(columns=[*TEXT_COLUMNS, *NUMBER_COLUMNS])
+    return table.astype(dict.fromkeys(TEXT_COLUMNS, object) | dict.fromkeys(NUMBER_COLUMNS, float))
+
+
+def _filter(sheet: ClinicalSheet) -> pd.Series:
+    problem = sheet.blank()
+    for name, condition in sheet.files.where.items():
+        if (cells := sheet.named(name)) is None:
+            continue
+        values = condition.values if isinstance(condition, Except) else condition
+        listed = cells.isin([cell for cell in cells.unique() if any(same_value(cell, v) for v in values)])
+        if not listed.any():
+            raise InputError(
+                f"{sheet.path}: `where` looks for {examples(values)} in column {name!r}, which has only "
+                f"{examples(cells, 8)}."
+            )
+        dropped = listed if isinstance(condition, Except) else ~listed
+        problem = problem.mask(dropped & problem.isna(), f"`where`: {name} is " + cells.replace("", "blank"))
+    return problem
+
+
+def _values(sheet: ClinicalSheet) -> pd.DataFrame:
+    types = _sample_types(sheet)
+    columns = {
+        "cancer_type": _cancer_types(sheet),
+        "age": _ages(sheet),
+        "sex": sheet.labels("sex", sheet.column("sex"), vocabulary.sex_of),
+        "stage": _stages(sheet),
+        "response": sheet.column("response"),
+        "therapy": sheet.column("therapy"),
+        "tmb": column_numbers(sheet.column("tmb"), sheet.path),
+        "has_mutations": sheet.labels("has_mutations", sheet.column("has_mutations"), vocabulary.event_of),
+        "sample_type": types,
+        "normal": (types == "normal").where(types.notna()),
+        "on_treatment": _on_treatment(sheet),
+    }
+    return pd.DataFrame(columns | read_survival(sheet), sheet.cells.index)
+
+
+def _once(cell: str) -> str:
+    """GDC repeats a value for each of the samples that were merged into one: `C3L-1, C3L-1`."""
+    return ", ".join(dict.fromkeys(cell.split(", ")))
+
+
+def _cancer_types(sheet: ClinicalSheet) -> pd.Series:
+    """One spelling for each type, whatever its letter case, and GDC's `TCGA-BRCA` as `BRCA`."""
+
+    def plain(cell: str) -> str:
+        return _once(cell).removeprefix("TCGA-")
+
+    cells = sheet.blank() if sheet.files.cancer_type else sheet.column("cancer_type")
+    spellings = sorted(cells.dropna().map(plain).value_counts().items(), key=lambda pair: pair[::-1])
+    usual = {fold(name): name for name, _ in spellings}
+    return sheet.labels("cancer_type", cells, lambda cell: usual.get(fold(plain(cell)), cell))
+
+
+def _stages(sheet: ClinicalSheet) -> pd.Series:
+    """From the first column that has one for the patient."""
+    stages = sheet.blank()
+    for cells in sheet.candidates("stage"):
+        read = sheet.labels("stage", sheet.choose("stage", cells.where(stages.isna())), vocabulary.stage_of)
+        stages = stages.where(stages.notna(), read.where(read != "unknown"))
+    return stages
+
+
+def _sample_types(sheet: ClinicalSheet) -> pd.Series:
+    """A sample is normal if any column says so. A column of organs says nothing, but one of codes must."""
+    types = sheet.blank()
+    for cells in sheet.candidates("sample_type"):
+        if name_key(cells.name) in map(name_key, sheet.files.where):  # The user has chosen which to keep.
+            read = cells.map(lambda cell: vocabulary.sample_type_of(cell) or "tumour", na_action="ignore")
+        else:
+            labels = cells.dropna().unique()
+            decides = any(map(vocabulary.sample_type_of, labels)) or (
+                len(labels) > 1 and max(map(len, labels)) <= 3
+            )
+            choices = "tumour or normal" if decides else None
+            read = sheet.labels("sample_type", cells, vocabulary.sample_type_of, choices)
+        sheet.choose("sample_type", cells)
+        types = types.mask(read.notna() & (types.isna() | (types == "tumour") | (read == "normal")), read)
+    return types
+
+
+def _ages(sheet: ClinicalSheet) -> pd.Series:
+    """Ages that are capped for privacy, such as `>89`, count as the cap. Bands count as their middle."""
+    cells = next(iter(sheet.candidates("age")), sheet.blank())
+    ages = column_numbers(cells.map(_plain_age, na_action="ignore"), sheet.path, _MAX_AGE * DAYS_IN["years"])
+    in_days = (ages > 10 * _MAX_AGE).sum() > ages.count() / 2
+    sheet.choose("age", cells, "days" if in_days else "years")
+    ages = ages / DAYS_IN["years"] if in_days else ages
+    impossible = ages.notna() & ~ages.between(0, _MAX_AGE)
+    for cell, n in cells[impossible].value_counts().items():
+        sheet.record.add(sheet.path, "age", "not understood", cell, None, n)
+    return ages.mask(impossible)
+
+
+def _plain_age(cell: str) -> str | None:
+    if band := re.fullmatch(r"(\d+)\s*[-\u2013]\s*(\d+)", cell):
+        return str((int(band[1]) + int(band[2]) + 1) // 2)
+    age = re.sub(r"^[<>\u2264\u2265=\s]+|\s*(\+|or older|y(ea)?r?s?)$", "", cell, flags=re.IGNORECASE)
+    return None if is_gap(age) else age
+
+
+def _on_treatment(sheet: ClinicalSheet) -> pd.Series:
+    cells = sheet.column("timepoint")
+    if name_key(cells.name) in map(name_key, sheet.files.where):
+        return cells.notna().map({True: 0.0})  # The user has chosen which timepoints to keep.
+    choices = "is it before treatment or after its start? Give pre or post, or list those to keep in `where`"
+    read = sheet.labels("timepoint", cells, vocabulary.timepoint_of, choices)
+    return (read == "on treatment").where(read.notna())
