@@ -145,7 +145,7 @@ def mortality_checks(
     mortality_cohort_checks: pd.DataFrame,
     idle: Annotated[list[str], Setting(_idle_keys)],
 ) -> Frames:
-    """Add the gene sets' coverage, and any input without a use, to the checks on the survival cohorts."""
+    """Add the gene sets' coverage, and any unused input, to the checks on the survival cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage
 
     return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks, idle)
@@ -162,7 +162,7 @@ def response_checks(
     min_genes: Annotated[int, Setting("response.masks.min_genes")],
     cancer_keywords: Annotated[list[str], Setting("response.masks.cancer_keywords")],
 ) -> Frames:
-    """Add the gene sets' coverage, and any input without a use, to the checks on the immunotherapy cohorts."""
+    """Add the gene sets' coverage, and any unused input, to the checks on the immunotherapy cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage, idle_for_response
 
     idle = idle + idle_for_response(

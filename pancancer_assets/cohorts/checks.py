@@ -125,6 +125,6 @@ def idle_for_response(
     with_context = set(variants["cohort"][variants["context"].notna()])
     if has_signatures and (bare := [name for name in exomes if name not in with_context]):
         idle.append(
-            f"`mutational_signatures` in {examples(bare, 6)}: no sequence context in the MAF, so give a `genome`"
+            f"`mutational_signatures` in {examples(bare, 6)}: the MAF has no context. Give a `genome`"
         )
     return idle

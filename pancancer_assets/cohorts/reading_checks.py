@@ -49,7 +49,7 @@ def values_understood(record: Record) -> Verdict:
         own = [entry for entry in unknown if entry.role == role]
         key = "`response_values`" if role == "response" else f"`values: {{{role}: {{LABEL: MEANING}}}}`"
         findings.append(
-            f"{role} is missing in {sum(entry.n for entry in own)} rows, as {examples(e.written for e in own)} "
+            f"{role} is missing in {sum(e.n for e in own)} rows, as {examples(e.written for e in own)} "
             + ("cannot be right." if role == "age" else f"is not understood. Say what it means with {key}.")
         )
     return Verdict(not findings, " ".join(findings) or "Every label was understood.")
@@ -138,20 +138,18 @@ def outcomes_complete(tumours: pd.DataFrame, record: Record) -> Verdict:
 
 def events_not_reversed(patients: pd.DataFrame) -> Verdict:
     """Events come sooner than the end of follow-up, and sooner for those who do not respond."""
-    findings, stops, tested = [], False, False
+    findings, tested = [], False
     for endpoint in ("os", "pfs"):
         known = patients.dropna(subset=f"{endpoint}_event")
         event, name = known[f"{endpoint}_event"] == 1, endpoint.upper()
         tested |= min(event.sum(), (~event).sum()) >= _SEVERAL
         if _clearly_higher(known[f"{endpoint}_time"], event, by=0.65):
             findings.append(f"{name} events come later than censoring does.")
-            stops |= _clearly_higher(known[f"{endpoint}_time"], event, by=0.75)
         labelled = known["responder"].notna()
         if _clearly_higher(event[labelled], known["responder"][labelled] == 1, by=0.6):
             findings.append(f"Responders have more {name} events than non-responders.")
-            stops = True
     if findings:
-        return Verdict(False, " ".join([*findings, "If 1 means censored, set `event_value: 0`."]), stops)
+        return Verdict(False, " ".join([*findings, "If 1 means censored, set `event_value: 0`."]), True)
     return (
         Verdict(True, "Nothing suggests that 1 means censored.")
         if tested
@@ -193,9 +191,11 @@ def sex_matches_expression(cohort: Cohort | None) -> Verdict:
         return not_tested(f"recorded sex, and two Y-chromosome genes' {_LEVELS}")
     genes, sex = cohort.genes["gene"], cohort.patients["sex"]
     some = cohort.expression[:: max(1, len(sex) // 50), cohort.genes["protein_coding"].to_numpy(bool)]
-    typical = np.median(some[some > 0])
-    y_level = np.sort(np.nan_to_num(cohort.expression[:, genes.isin(_Y_GENES)]), axis=1)[:, -2] / typical
-    xist = np.nan_to_num(cohort.expression[:, genes == "XIST"]).sum(axis=1) / typical
+    background = np.nanquantile(some, 0.02)  # An array's, and zero for sequencing.
+    typical = np.median(some[some > background]) - background
+    y_genes = np.nan_to_num(cohort.expression[:, genes.isin(_Y_GENES)] - background)
+    y_level = np.sort(y_genes, axis=1)[:, -2] / typical
+    xist = np.nan_to_num(cohort.expression[:, genes == "XIST"] - background).sum(axis=1) / typical
     men, lacks_y = sex == "male", y_level < 0.3
     wrong = ((sex == "female") & (y_level > 0.7) & (xist < 0.7)) | (men & lacks_y & (xist > 0.7))
     shuffled = (

@@ -115,7 +115,7 @@ class CohortFiles(Settings):
     """`counts`, `tpm`, `fpkm`, `cpm`, `normalized`, `intensity`, `ratio`, a log of one such as
     `log2(tpm+1)`, `zscore`, or `infer`."""
     clinical: InputFile | None = None
-    """The clinical table. A cBioPortal study, a GEO series matrix, an h5ad and `tcga.rds` bring their own."""
+    """The clinical table. A cBioPortal study, GEO series matrix, h5ad or `tcga.rds` has its own."""
     follow_up: InputFile | None = Field(None, validate_default=True)
     """GDC's table of follow-up visits. Default: a `follow_up.tsv` beside the clinical table."""
     sample_sheet: InputFile | None = None
@@ -131,7 +131,7 @@ class CohortFiles(Settings):
     event_value: Cell | list[Cell] | dict[EventColumn, Cell | list[Cell]] | None = None
     """The value or values that mean an event, where that is not 1: for all event columns, or for each."""
     values: dict[LabelledColumn, dict[Cell, Cell]] = Field(default_factory=dict)
-    """What a column's labels mean, as in `{sex: {1: male, 2: female}, os_event: {9: null}}`. `null` is a gap."""
+    """What labels mean, as in `{sex: {1: male, 2: female}, os_event: {9: null}}`. `null` is a gap."""
     response_values: dict[Cell, Literal["CR", "PR", "SD", "PD", "R", "NR", "NE"]] = Field(
         default_factory=dict
     )

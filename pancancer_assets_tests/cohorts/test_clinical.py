@@ -199,10 +199,15 @@ def test_ages(tmp_path):
 
 @pytest.mark.parametrize(
     ("timepoint", "on"),
-    [("pre-PD1 (On-Ipi)", False), ("Baseline", False), ("On-PD1", True), ("week 4", None)],
+    [
+        ("pre-PD1 (On-Ipi)", "baseline"),
+        ("Baseline", "baseline"),
+        ("On-PD1", "on treatment"),
+        ("week 4", None),
+    ],
 )
 def test_timepoints(timepoint, on):
-    assert vocabulary.is_on_treatment(timepoint) is on
+    assert vocabulary.timepoint_of(timepoint) == on
 
 
 def test_new_samples_are_all_kept_and_keyed_by_their_own_id(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 
 from pancancer_assets.cohorts.mutations.maf import read_maf
 from pancancer_assets.cohorts.pooling import load_response
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import (
     cohort,
@@ -65,7 +66,7 @@ def test_variants_are_normalized(tmp_path):
         Mutation_Status=["Somatic"] * 4 + ["Germline"],
         CONTEXT=["AAACGAA", "AAACGAA", "", "AAAGGAA", ""],
     )
-    found = read_maf(save(calls, tmp_path / "calls.maf"), index()).fillna("")
+    found = read_maf(save(calls, tmp_path / "calls.maf"), index(), Record(), {})[0].fillna("")
     assert found[["gene", "variant_class", "non_silent", "chromosome", "context"]].to_numpy().tolist() == [
         ["VSIR", "Nonsense_Mutation", True, "1", "ACG"],
         ["", "IGR", False, "1", ""],

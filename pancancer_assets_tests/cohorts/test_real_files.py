@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts import checks, eligibility
-from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
+from pancancer_assets.cohorts import eligibility, reading_checks
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.cohorts.clinical.joining import Clinical
 from pancancer_assets.cohorts.clinical.sheets import read_clinical_sheet
 from pancancer_assets.cohorts.genes.gene_sets import read_gmt
@@ -41,7 +41,7 @@ def hgnc(shared_data):
 
 def clinical_of(*paths, **settings):
     files = CohortFiles(name="real", expression="unused", unit="tpm", **settings)
-    return Clinical([ClinicalSheet(path, read_clinical_sheet(path, files), files) for path in paths], files)
+    return Clinical([read_clinical_sheet(path, files, Record()) for path in paths], files)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_gdc_files(formats):
         4782,
     )
     for quantity, expected in {"counts": [3231, 0, 1083], "tpm": [44.6685, 0, 56.2676]}.items():
-        _, symbols, values = read_sample_file(formats / "gdc/gdc_star_counts.9_line_excerpt.tsv", quantity)
+        _, symbols, values, _ = read_sample_file(formats / "gdc/gdc_star_counts.9_line_excerpt.tsv", quantity)
         assert symbols.to_pylist() == ["TSPAN6", "TNMD", "DPM1"]
         np.testing.assert_allclose(values, expected, rtol=1e-6)
     manifest = read_sheet(formats / "gdc/gdc_manifest.2024-08-06.txt", {"id", "filename"})
@@ -209,7 +209,7 @@ def test_a_microarray_study_is_found_by_its_meta_files_and_refused(formats):
     ],
 )
 def test_mafs(shared_data, file, counts, first):
-    maf = read_maf(shared_data / file, GeneIndex())
+    maf, _ = read_maf(shared_data / file, GeneIndex(), Record(), {})
     assert (len(maf), maf["barcode"].nunique(), maf["non_silent"].sum(), maf["context"].count()) == counts
     assert maf.loc[0, ["gene", "chromosome", "position", "ref", "alt"]].tolist() == first
 
@@ -247,9 +247,9 @@ def test_riaz_as_published_looks_reversed_until_its_event_value_is_stated(format
         table = clinical.describe(clinical.patients)
         return table.assign(responder=table["response"].isin(["CR", "PR"]))
 
-    assert not checks.events_not_reversed(patients())[0]
+    assert not reading_checks.events_not_reversed(patients())[0]
     stated = patients(event_value=0)
-    assert checks.events_not_reversed(stated)[0]
+    assert reading_checks.events_not_reversed(stated)[0]
     assert (len(stated), stated.query("response == 'PD'")["pfs_event"].sum()) == (73, 31)
 
 
@@ -274,7 +274,7 @@ def test_tcga_studies(shared_data, hgnc):
         patients["os_event"].sum(),
         patients["cancer_type"].nunique(),
     ) == ((5187, 1308), 1655, 18)
-    assert partial.checks["passed"].all()
+    assert set(partial.checks["result"]) == {"passed", "not tested"}
     assert (len(whole.cohort.patients), list(left_out(whole).values()).count("normal tissue")) == (440, 9)
     levels = [
         line.cohort.expression[0, line.cohort.genes["gene"] == "AAK1"].item() for line in (partial, whole)
@@ -292,6 +292,6 @@ def test_the_seven_trials(shared_data, hgnc):
         .item()
         .startswith("the same person as liu_2019/Patient35")
     )
-    assert "Patient143" in "".join(line.checks.query("not passed")["detail"])
-    atypical = line.checks.query("not passed and check_name == 'profile_is_typical'")
+    assert "Patient143" in "".join(line.checks.query("result == 'warning'")["detail"])
+    atypical = line.checks.query("result == 'warning' and check_name == 'profile_is_typical'")
     assert atypical["cohort"].tolist() == ["snyder_2017"]

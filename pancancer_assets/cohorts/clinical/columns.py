@@ -131,7 +131,7 @@ class ClinicalSheet:
             apart = [key for key in lines if key in best and not lines[key] & best[key]]
             if apart and 2 * len(lines) > len(best):
                 raise InputError(
-                    f"{self.path}: columns {best_name!r} and {name!r} both hold the matrix's ids, but disagree, "
+                    f"{self.path}: columns {best_name!r} and {name!r} both hold its ids, but disagree, "
                     f"as on line {min(lines[apart[0]])}. Name the right one with `columns: {{{role}: NAME}}`."
                 )
 
@@ -176,7 +176,7 @@ def _counts(cells: pd.Series) -> bool:
 
 
 def _has_types(cells: pd.Series) -> bool:
-    """Whatever its name, a column of tumours and normals, or primaries and recurrences, is the sample type."""
+    """Whatever its name, a column of tumours and normals, or of primaries and others, gives the type."""
     labels = cells.unique()
     labels = [] if len(labels) > _MAX_SAMPLE_TYPES else [label for label in labels if not is_gap(label)]
     kinds = set(map(vocabulary.sample_type_of, labels))

@@ -114,9 +114,12 @@ class Clinical:
 
 
 def _types_in(ids: pd.Series) -> pd.Series:
-    """What ids such as P1_tumour and P1_normal say. A bare N counts only beside a T."""
-    tumour = ids.str.contains(_TUMOUR_ID)
-    normal = ids.str.contains(_NORMAL_ID) | (ids.str.contains(_N_ID) & tumour.any())
+    """What ids such as P1_tumour and P1_normal say. A bare N counts beside its pair, or if all are N or T."""
+    tumour, lettered = ids.str.contains(_TUMOUR_ID), ids.str.contains(_N_ID)
+    stems = ids.str.replace(r"(?i)[-._ ]?[nt]\d?$", "", regex=True)
+    is_scheme = tumour.any() and (tumour | lettered).mean() > 0.8
+    paired = stems.isin(stems[~lettered]) & ids.map(tcga_patient).isna()
+    normal = ids.str.contains(_NORMAL_ID) | (lettered & (paired | is_scheme))
     return pd.Series(np.nan, ids.index, object).mask(tumour, "tumour").mask(normal, "normal")
 
 

@@ -44,8 +44,8 @@ def _agreed(sheet: ClinicalSheet, role: str, read: Reader, tolerance: float) -> 
             gaps = (read(replace(sheet, record=Record()), role, other) - values).abs().dropna()
         if (gaps > tolerance).sum() > max(1, _MAX_DISAGREEMENT * len(gaps)):
             raise InputError(
-                f"{sheet.place(other[gaps.index[gaps > tolerance]])}: disagrees with column {first.name!r} in "
-                f"{(gaps > tolerance).sum()} rows. Name the right one with `columns: {{{role}: NAME}}`."
+                f"{sheet.place(other[gaps.index[gaps > tolerance]])}: disagrees with column {first.name!r} "
+                f"in {(gaps > tolerance).sum()} rows. Name the right one with `columns: {{{role}: NAME}}`."
             )
     return values
 
@@ -103,7 +103,8 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
     rest = [label for label in labels if label not in events]
     if labels and listed and not events and (isinstance(chosen, dict) or listed[0].isdigit()):
         raise InputError(
-            f"{sheet.place(cells.dropna())}: `event_value` {examples(listed)} is not among {examples(labels)}."
+            f"{sheet.place(cells.dropna())}: `event_value` {examples(listed)} is not among "
+            f"{examples(labels)}."
         )
     # Beside the stated event, one other code can only mean none. A word keeps its own meaning.
     other = rest if events and len({*map(vocabulary.word_of, rest)}) == 1 else []
@@ -119,8 +120,8 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
     codes = [label for label in rest if vocabulary.is_code(label)]
     if codes and not events and re.search("cens|cnsr|alive|living|vital", str(cells.name).lower()):
         raise InputError(
-            f"{sheet.place(cells[cells.isin(codes)])}: by its name, 1 may mean no event here. State the value "
-            f"that means an event with `event_value: {{{role}: VALUE}}`."
+            f"{sheet.place(cells[cells.isin(codes)])}: by its name, 1 may mean no event here. State the "
+            f"value that means an event with `event_value: {{{role}: VALUE}}`."
         )
     said = dict.fromkeys(other, "0") | dict.fromkeys(events, "1") | stated
     choices = "event, censored or null"

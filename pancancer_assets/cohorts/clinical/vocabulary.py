@@ -99,11 +99,11 @@ _RESPONSES = {
     "NR": f"nr|no[nt]?_?respon(der|se|ded)s?|{_NO}",
     "DCB": "d?cb|(durable_)?(clinical_)?benefit",
     "NDB": "ndb|nd?cb|no_(durable_)?(clinical_)?benefit",
-    "NE": "ne|x|unk|tbd|pending|not_(evaluable|assessed|done)|(un|non_?)evaluable",
+    "NE": "ne|x|unk|tbd|pending|not_(evaluable|assessed|done)|(un|non_?)evaluable|(only|no_post)_\\w*baseline\\w*",
 }
 _SAMPLE_TYPES = {
-    "normal": r"(?<!ab)normal|control|ctrl|healthy|adj(acent)?|benign|germline|nat|(non|para|peri)_?(tumou?r|cancer|"
-    r"malignant|neoplastic)\w*|^n$",
+    "normal": r"normal|control|ctrl|healthy|adj(acent)?|benign|germline|nat|^n$"
+    r"|(non|para|peri)_?(tumou?r|cancer|malignant|neoplastic)\w*",
     "recurrence": r"recurren\w+|relapsed?",
     "metastasis": r"metasta\w+|mets?",
     "primary": "primary",

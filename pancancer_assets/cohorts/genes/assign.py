@@ -98,7 +98,7 @@ def _copies(matrix: Matrix, columns: pd.DataFrame) -> list[int]:
 
 
 def _read_gene_map(path: Path, ids: Sequence[str], index: GeneIndex, record: Record) -> dict[str, list[str]]:
-    """What a table such as tx2gene or a GEO platform calls each id, by the column that has the matrix's ids."""
+    """What a table such as tx2gene or a GEO platform calls each id, by its column that has these ids."""
     sheet = read_sheet(path, {*ID_COLUMNS, *SYMBOL_COLUMNS})
     if sheet.shape[1] < 2:
         raise InputError(f"{path}: expected two columns, a gene id and its symbol.")

@@ -35,8 +35,8 @@ def read_folder(folder: Path, sample_sheet: Path | None, quantity: str | None) -
         named = [(sample_of(path), path) for path in known]
     if not named:
         raise InputError(
-            f"{folder}: holds no cBioPortal study, and no files of STAR, HTSeq, RSEM, salmon or kallisto. Name "
-            "the matrix itself, or give a `sample_sheet` with the columns `File Name` and `Sample ID`."
+            f"{folder}: holds no cBioPortal study, and no files of STAR, HTSeq, RSEM, salmon or kallisto. "
+            "Name the matrix itself, or give a `sample_sheet` with the columns `File Name` and `Sample ID`."
         )
     matrix = read_sample_files(folder, named, quantity)
     for path in sorted({*files} - {path for _, path in named}):

@@ -51,6 +51,6 @@ def measure_likeness(matrix: Matrix, genes: pd.Series) -> pd.DataFrame:
         likeness["abundant"] = below / np.maximum(np.isfinite(others).sum(axis=1), 1)
     if is_abundant.sum() >= 3 * MIN_ABUNDANT and likeness["abundant"].max() > HUMAN_RANK:
         likeness["foreign"] = (likeness["abundant"] < CHANCE_RANK).astype(float)
-    if (typical := likeness["typical"].median()) > SHARED_PROFILE:
+    if len(ranks) > 2 and (typical := likeness["typical"].median()) > SHARED_PROFILE:
         likeness["foreign"] = np.fmax(likeness["foreign"], (likeness["typical"] < typical / 3).astype(float))
     return likeness

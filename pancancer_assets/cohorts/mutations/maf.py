@@ -93,8 +93,8 @@ def read_maf(
         maf = maf[~unwanted[maf.index]]
     if maf.empty:
         raise InputError(
-            f"{path}: has no somatic variant with a `Tumor_Sample_Barcode` that passed its FILTER. To keep some, "
-            "restate their label, as in `values: {filter: {LABEL: PASS}, mutation_status: {LABEL: Somatic}}`."
+            f"{path}: has no somatic variant with a `Tumor_Sample_Barcode` that passed its FILTER. To keep "
+            "some, give `values: {filter: {LABEL: PASS}, mutation_status: {LABEL: Somatic}}`."
         )
     for name in ("ref", "alt", "other_alt"):
         maf[name] = maf[name].str.upper().where(maf[name].str.fullmatch("[ACGTNacgtn]+|-"))
