@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from pancancer_assets.engine.build import Build
 
 _OUTCOMES = {"mortality": ("os_event", "deaths"), "response": ("responder", "responders")}
-_LISTED_APART = ("samples", "patients", "genes")
 _SHOWN = 7
 _ENDPOINTS = {"mortality": ("os",), "response": ("os", "pfs")}
 
@@ -88,14 +87,16 @@ def _print_follow_up(patients: "pd.DataFrame", line: str) -> None:
 
 
 def _print_reading(reading: "pd.DataFrame") -> None:
-    """A line for each role: its column, and what its commonest labels became."""
-    for cohort, entries in reading.groupby("cohort", sort=False):
-        print(f"\nHow {cohort} was read:")
-        # The samples and genes that were left out get their own table.
-        shown = entries[
-            (entries["n"] > 0) & ~entries["role"].isin(_LISTED_APART) | (entries["action"] == "merged")
-        ]
-        for role, own in shown.groupby("role", sort=False):
+    """Each role's column, and what its commonest labels became. Roles with no more to say share a line."""
+    # Samples and genes that were left out get their own table, and dropped calls are under `variants`.
+    apart = reading["role"].isin(["samples", "patients", "genes", "filter", "mutation_status"])
+    shown = reading[(reading["n"] > 0) & ~apart | (reading["action"] == "merged")]
+    for cohort, entries in shown.groupby("cohort", sort=False):
+        alone = (entries["action"] == "chosen") & ~entries["role"].duplicated(keep=False)
+        chosen = [f"{entry.role} {_in_words(entry)}" for entry in entries[alone].itertuples()]
+        print(f"\nHow {cohort} was read:\n  {', '.join(chosen)}")
+        for role, own in entries[~alone].groupby("role", sort=False):
+            own = own.sort_values("n", ascending=False, kind="stable")
             parts = [_in_words(entry) for entry in own.itertuples()]
             more = f", and {len(parts) - _SHOWN} more" * (len(parts) > _SHOWN)
             print(f"  {role}: {', '.join(parts[:_SHOWN])}{more}")
@@ -104,7 +105,11 @@ def _print_reading(reading: "pd.DataFrame") -> None:
 def _in_words(entry: Any) -> str:
     became = entry.became if isinstance(entry.became, str) else ""
     if entry.action == "chosen":
-        return f"from {entry.written!r}" + f" as {became}" * bool(became) + f" ({entry.n})"
+        return (
+            f"from {entry.written!r}"
+            + f" as {became}" * (became not in ("", entry.written))
+            + f" ({entry.n})"
+        )
     if entry.action == "unused":
         return f"{entry.written} unused" + f" ({entry.n})" * (entry.n > 1)
     became = became or entry.action
@@ -112,7 +117,7 @@ def _in_words(entry: Any) -> str:
 
 
 def _print_left_out(exclusions: "pd.DataFrame") -> None:
-    print("\nLeft out:" if len(exclusions) else "\nNothing is left out.")
+    print("\nLeft out:" if len(exclusions) else "\nNo sample or gene is left out.")
     if len(exclusions):
         ids = exclusions.groupby(["kind", "cohort", "reason"])["id"]
         reasons = ids.agg(n="size", such_as=lambda some: ", ".join(some.iloc[:3])).reset_index()

@@ -16,6 +16,7 @@ from pancancer_assets.cohorts.verdicts import Verdict, not_tested
 _Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
 _TRANSCRIPTOME = 5000
 _SEVERAL = 3
+_ARRAY_BACKGROUND = 2
 _LEVELS = "levels, not ratios or z-scores"
 
 
@@ -66,6 +67,8 @@ def inputs_used(record: Record) -> Verdict:
 
 def genes_look_human(abundant: pd.Series | None, genes: pd.DataFrame) -> Verdict:
     """It stops a whole transcriptome, or one read from bare numbers. A small matrix may be made up."""
+    if (of_mice := genes["id"].str.fullmatch(r"Gm\d+|\d\w+Rik|H2-[A-Z]\w+|Trp53")).sum() >= MIN_ABUNDANT:
+        return Verdict(False, f"{examples(genes['id'][of_mice])} are a mouse's genes.", True)
     if abundant is None or abundant.isna().all():
         return not_tested(f"{_LEVELS}, of {MIN_ABUNDANT} genes that are abundant in any human tissue")
     detail = f"Genes that are abundant in any human tissue rank above {abundant.median():.0%} of the others."
@@ -79,8 +82,8 @@ def samples_are_expression(samples: pd.DataFrame) -> Verdict:
     if samples["foreign"].isna().all():
         return not_tested("samples that share a profile, or many genes that are abundant in human tissue")
     if len(foreign := samples["sample"][samples["foreign"] == 1]):
-        detail = f"The values of {examples(foreign)} are unrelated to the others', gene by gene."
-        return Verdict(False, f"{detail} Check that no column was sorted or pasted on its own.", True)
+        detail = f"The values of {examples(foreign)} are unlike the others', gene by gene."
+        return Verdict(False, f"{detail} Check that no column was sorted or logged on its own.", True)
     return Verdict(True, f"All {len(samples)} samples have a profile like the others'.")
 
 
@@ -191,17 +194,24 @@ def sex_matches_expression(cohort: Cohort | None) -> Verdict:
         return not_tested(f"recorded sex, and two Y-chromosome genes' {_LEVELS}")
     genes, sex = cohort.genes["gene"], cohort.patients["sex"]
     some = cohort.expression[:: max(1, len(sex) // 50), cohort.genes["protein_coding"].to_numpy(bool)]
-    background = np.nanquantile(some, 0.02)  # An array's, and zero for sequencing.
-    typical = np.median(some[some > background]) - background
-    y_genes = np.nan_to_num(cohort.expression[:, genes.isin(_Y_GENES)] - background)
-    y_level = np.sort(y_genes, axis=1)[:, -2] / typical
-    xist = np.nan_to_num(cohort.expression[:, genes == "XIST"] - background).sum(axis=1) / typical
+    lowest = np.nanquantile(some, 0.02)
+    typical = np.median(some[some > lowest]) - lowest
+    levels = np.nan_to_num(cohort.expression[:, genes.isin([*_Y_GENES, "XIST"])])
+    if lowest > _ARRAY_BACKGROUND:  # Each probe has its own background, which shows in the other sex.
+        if min((sex == "female").mean(), (sex == "male").mean()) < 0.15:
+            return not_tested("both sexes, on a microarray")
+        levels = levels - np.quantile(levels, 0.1, axis=0)
+    is_xist = (genes[genes.isin([*_Y_GENES, "XIST"])] == "XIST").to_numpy()
+    y_level, xist = (
+        np.sort(levels[:, ~is_xist], axis=1)[:, -2] / typical,
+        levels[:, is_xist].sum(axis=1) / typical,
+    )
     men, lacks_y = sex == "male", y_level < 0.3
     wrong = ((sex == "female") & (y_level > 0.7) & (xist < 0.7)) | (men & lacks_y & (xist > 0.7))
     shuffled = (
         min((wrong & men).sum(), (wrong & ~men).sum()) >= _SEVERAL and 0.2 < wrong.sum() / sex.count() < 0.8
     )
-    if men.sum() >= 5 and lacks_y[men].mean() > 0.5:
+    if lowest <= _ARRAY_BACKGROUND and men.sum() >= 5 and lacks_y[men].mean() > 0.5:
         wrong |= men & lacks_y
     if not wrong.any():
         return Verdict(True, f"All {sex.count()} with a recorded sex agree.")

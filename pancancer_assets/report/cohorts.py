@@ -20,7 +20,7 @@ def cohort_flow(results: Published, line: str) -> dict[str, Any] | None:
         SELECT kind, reason, count(*) AS count, string_agg(DISTINCT cohort, ', ' ORDER BY cohort) AS cohorts
         FROM {line}_exclusions GROUP BY ALL ORDER BY count DESC, reason, kind""")
     checks = f"""
-        SELECT cohort, replace(check_name, '_', ' ') AS "check", detail FROM {line}_checks
+        SELECT cohort, replace(check_name, '_', ' ') AS "check", result, detail FROM {line}_checks
         WHERE NOT passed ORDER BY ALL"""
     return {
         "groups": groups,
@@ -31,7 +31,8 @@ def cohort_flow(results: Published, line: str) -> dict[str, Any] | None:
         "genes_left_out": [row for row in exclusions if row["kind"] == "gene"],
         "units": results.rows(f"""
             SELECT cohort, unit || if(inferred, ' (inferred)', '') AS "read as",
-                   'log2(' || scale || '+1)' AS "analysed as"
+                   CASE scale WHEN 'zscore' THEN 'z-score' WHEN 'ratio' THEN 'log2(ratio)'
+                        ELSE 'log2(' || scale || '+1)' END AS "analysed as"
             FROM {line}_units ORDER BY cohort"""),
         "failed_checks": results.rows(checks) if results.has(f"{line}_checks") else [],
     }

@@ -107,6 +107,11 @@ def left_out(samples, kind="sample"):
     return dict(zip(rows["id"], rows["reason"], strict=True))
 
 
+def entries(samples, role, action):
+    """What each entry of the record became, and its count, by what was written."""
+    return {e.written: (e.became, e.n) for e in samples.record if (e.role, e.action) == (role, action)}
+
+
 def assert_same(found, expected, columns=slice(None), tolerance=0):
     pd.testing.assert_frame_equal(found.cohort.patients[columns], expected.cohort.patients[columns])
     pd.testing.assert_frame_equal(found.cohort.genes, expected.cohort.genes)

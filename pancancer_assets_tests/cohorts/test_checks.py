@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pancancer_assets.cohorts.checks import check_coverage
+from pancancer_assets.cohorts.checks import check_coverage, idle_for_response
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.duplicates import find_twins
 from pancancer_assets.cohorts.genes.index import GeneIndex
@@ -12,6 +12,7 @@ from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.cohorts.mutations.joining import VARIANT_COLUMNS
 from pancancer_assets.cohorts.pooling import load_mortality, load_response, pool
 from pancancer_assets.cohorts.tables import CHECKS
+from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import cohort, index, left_out, sheet, tpm
 from pancancer_assets_tests.cohorts.test_mutations import maf
 
@@ -28,10 +29,13 @@ class Trial:
         male = (self.clinical["sex"] == "M").to_numpy()
         self.matrix.loc["XIST"] = 900 * ~male
         self.matrix.loc["RPS4Y1"] = self.matrix.loc["DDX3Y"] = 900 * male
+        self.matrix = self.matrix.rename({f"GENE{number}": f"RPL{number}" for number in range(49, 61)})
+        self.matrix = pd.concat([self.matrix, self.matrix[:20].rename("{}B".format) * 1.5])
         self.set_genes = ["GENE1", "GENE2", "ABSENT"]
+        self.settings = {}
 
     def verdicts(self, folder):
-        line = load_response([cohort(folder, self.clinical, self.matrix)], GeneIndex())
+        line = load_response([cohort(folder, self.clinical, self.matrix, **self.settings)], GeneIndex())
         sets = pd.DataFrame({"collection": "c", "source": "s", "gene_set": "set", "gene": self.set_genes})
         return check_coverage(line.cohort, sets, line.checks)[1].set_index("check_name")
 
@@ -47,7 +51,7 @@ def resequenced(trial):
 
 
 def near_empty(trial):
-    trial.matrix.iloc[:45, 6] = 0
+    trial.matrix.iloc[:40, 6] = trial.matrix.iloc[-20:, 6] = 0
     return "samples_have_signal", "'S7'"
 
 
@@ -71,19 +75,86 @@ def reversed_events(trial):
     return "events_not_reversed", "OS events come later than censoring does. Responders have more"
 
 
-def test_a_clean_cohort_passes_every_declared_check(tmp_path):
-    assert Trial().verdicts(tmp_path)["passed"].to_dict() == dict.fromkeys(CHECKS, True)
+def odd_label(trial):
+    trial.clinical["stage"] = "advanced"
+    return "values_understood", "stage is missing in 80 rows"
 
 
-@pytest.mark.parametrize(
-    "fault", [unjoined, resequenced, near_empty, swapped_sex, few_responders, poor_coverage, reversed_events]
-)
-def test_a_fault_fails_its_check(tmp_path, fault):
+def idle_genome(trial):
+    trial.settings = {"genome": "hg19.fa"}
+    return "inputs_used", "`genome` (hg19.fa) is not used"
+
+
+def genes_out_of_step(trial):
+    trial.matrix.index = trial.matrix.index[np.r_[48:60, :48, 60:83]]
+    return "genes_look_human", "Check that the gene ids belong to these rows"
+
+
+def column_sorted_alone(trial):
+    trial.matrix.loc[trial.matrix.index[:60], "S2"] = trial.matrix["S2"][:60].to_numpy()[::-1]
+    return "samples_are_expression", "'S2'"
+
+
+def rows_out_of_step(trial):
+    trial.clinical["sex"] = np.roll(trial.clinical["sex"], 1)
+    return "sex_matches_expression", "in step with their data"
+
+
+def test_a_clean_cohort_passes_every_check_that_can_be_made(tmp_path):
+    verdicts = Trial().verdicts(tmp_path)
+    untested = dict.fromkeys(["one_scale", "profile_is_typical"], "not tested")
+    assert verdicts["result"].to_dict() == dict.fromkeys(CHECKS, "passed") | untested
+    assert verdicts["passed"][list(untested)].isna().all()
+
+
+WARNINGS = [unjoined, resequenced, near_empty, swapped_sex, few_responders, poor_coverage]
+
+
+@pytest.mark.parametrize("fault", [*WARNINGS, odd_label, idle_genome, genes_out_of_step])
+def test_a_harmless_fault_is_a_warning(tmp_path, fault):
     trial = Trial()
     name, detail = fault(trial)
-    failed = trial.verdicts(tmp_path).query("not passed")
+    failed = trial.verdicts(tmp_path).query("result == 'warning'")
     assert failed.index.tolist() == [name]
     assert detail in failed["detail"][name]
+
+
+@pytest.mark.parametrize("fault", [reversed_events, column_sorted_alone, rows_out_of_step])
+def test_a_fault_that_makes_the_result_wrong_stops_until_it_is_accepted_by_name(tmp_path, fault):
+    trial = Trial()
+    name, detail = fault(trial)
+    trial.settings = {"accept": ["ids_join"]}
+    with pytest.raises(InputError, match=rf"(?s){detail}.*`accept: \[{name}\]`"):
+        trial.verdicts(tmp_path)
+    trial.settings = {"accept": [name]}
+    assert trial.verdicts(tmp_path).query("result == 'accepted'").index.tolist() == [name]
+
+
+def test_a_transcriptome_under_the_wrong_gene_ids_stops(tmp_path):
+    random = np.random.default_rng(0)
+    genes = [f"RPL{number}" for number in range(40)] + [f"G{number}" for number in range(5000)]
+    levels = random.lognormal(3, 2, (len(genes), 1)) * np.where(np.arange(len(genes)) < 40, 300, 1)[:, None]
+    matrix = pd.DataFrame(
+        levels * random.lognormal(0, 0.3, (len(genes), 3)), pd.Index(genes, name="gene"), [*"ABC"]
+    )
+    found = read_samples(cohort(tmp_path, matrix=matrix, unit="normalized"), GeneIndex())
+    assert found.verdicts["genes_look_human"].passed
+    with pytest.raises(InputError, match="fails genes_look_human"):
+        read_samples(
+            cohort(tmp_path, matrix=matrix.set_axis(matrix.index.sort_values()), unit="normalized"),
+            GeneIndex(),
+        )
+
+
+def test_inputs_without_a_use_are_named(tmp_path):
+    files = cohort(tmp_path, sheet(), mutations=maf(["S1"]))
+    verdict = load_mortality([files], index()).checks.set_index("check_name")["detail"]["inputs_used"]
+    assert "only the response line reads mutations" in verdict
+    line = load_response([files], index())
+    sets = pd.DataFrame({"collection": "gene_sets", "source": "s", "gene_set": "tiny", "gene": ["GENE1"]})
+    small, signatures = idle_for_response(line.cohort, line.variants, sets, True, 10, [])
+    assert "fewer than 10 genes" in small
+    assert "`mutational_signatures` in 'trial'" in signatures
 
 
 def test_cohorts_on_different_scales_are_flagged(tmp_path):
@@ -91,10 +162,8 @@ def test_cohorts_on_different_scales_are_flagged(tmp_path):
         cohort(tmp_path / unit, sheet(), tpm(sheet()["sample"], seed), name=unit, unit=unit)
         for seed, unit in enumerate(["tpm", "normalized"])
     ]
-    assert load_mortality(cohorts, index()).checks.query("check_name == 'one_scale'")["passed"].tolist() == [
-        True,
-        False,
-    ]
+    verdicts = load_mortality(cohorts, index()).checks.query("check_name == 'one_scale'")
+    assert verdicts["result"].tolist() == ["passed", "warning"]
 
 
 def test_a_cohort_whose_genes_have_other_levels_is_flagged(tmp_path):

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from pancancer_assets.cohorts import eligibility, reading_checks
-from pancancer_assets.cohorts.record import Record
 from pancancer_assets.cohorts.clinical.joining import Clinical
 from pancancer_assets.cohorts.clinical.sheets import read_clinical_sheet
 from pancancer_assets.cohorts.genes.gene_sets import read_gmt
@@ -17,6 +16,7 @@ from pancancer_assets.cohorts.matrices.read import read_matrix
 from pancancer_assets.cohorts.mutations.maf import read_maf
 from pancancer_assets.cohorts.pooling import load_mortality, load_response
 from pancancer_assets.cohorts.readers.sheets import read_sheet
+from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.load import load_study

@@ -81,10 +81,10 @@ def test_logs_with_three_decimals_are_read_below_silent_genes(tmp_path):
     np.testing.assert_allclose(read_text_matrix(tmp_path / "m.tsv").values, -9.966)
 
 
-def test_z_scores_are_refused(forms):
+def test_z_scores_are_refused_under_another_unit(forms):
     logs = forms["log2(tpm+1)"]
-    with pytest.raises(InputError, match="z-scores"):
-        resolve_unit("infer", (logs - logs.mean(0)) / (logs.std(0) + 1e-9), Path("m"))
+    with pytest.raises(InputError, match="unit: zscore"):
+        resolve_unit("log2(tpm+1)", (logs - logs.mean(0)) / (logs.std(0) + 1e-9), Path("m"))
 
 
 def test_units_are_read_however_they_are_spelled():

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 
+MAX_DISAGREEMENT = 0.1
 _ID_NAME = re.compile(r"|index|(.*_)?(id|barcode)")
 _MAX_SAMPLE_TYPES = 8
 
@@ -59,6 +61,23 @@ class ClinicalSheet:
     def column(self, role: str) -> pd.Series:
         """The role's column, which is blank if the table has none."""
         return self.choose(role, next(iter(self.candidates(role)), self.blank()))
+
+    def agreed(
+        self, role: str, read: Callable[[Self, str, pd.Series], pd.Series], tolerance: float
+    ) -> pd.Series:
+        """The most trusted column's numbers, unless another that can be read in this role says otherwise."""
+        first, *others = self.candidates(role) or [self.blank()]
+        values = read(self, role, first)
+        for other in others:
+            gaps = pd.Series(dtype=float)
+            with suppress(InputError):
+                gaps = (read(replace(self, record=Record()), role, other) - values).abs().dropna()
+            if len(apart := gaps.index[gaps > tolerance]) > max(1, MAX_DISAGREEMENT * len(gaps)):
+                raise InputError(
+                    f"{self.place(other[apart])}: disagrees with column {first.name!r} in {len(apart)} rows. "
+                    f"Name the right one with `columns: {{{role}: NAME}}`."
+                )
+        return values
 
     def choose(self, role: str, column: pd.Series, how: str | None = None) -> pd.Series:
         garbled = column[column.map(lambda cell: "\ufffd" in str(cell)).astype(bool)]

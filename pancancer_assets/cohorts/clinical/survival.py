@@ -1,9 +1,6 @@
 """Read the times and events of a clinical table."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,43 +8,24 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.clinical import vocabulary
-from pancancer_assets.cohorts.clinical.columns import ClinicalSheet
+from pancancer_assets.cohorts.clinical.columns import MAX_DISAGREEMENT, ClinicalSheet
 from pancancer_assets.cohorts.clinical.dates import is_dated, read_dates
 from pancancer_assets.cohorts.clinical.vocabulary import DAYS_IN, ENDPOINTS
-from pancancer_assets.cohorts.readers.cells import column_numbers, examples, same_value
-from pancancer_assets.cohorts.record import Record
+from pancancer_assets.cohorts.readers.cells import column_numbers, examples, name_key, same_value
 from pancancer_assets.errors import InputError
 
 _LONGEST_FOLLOW_UP = 100 * DAYS_IN["years"]
-_MAX_DISAGREEMENT = 0.1
-Reader = Callable[[ClinicalSheet, str, pd.Series], pd.Series]
 
 
 def read_survival(sheet: ClinicalSheet) -> dict[str, pd.Series]:
     """Each endpoint's time in days, and its event."""
     table = {}
     for endpoint in ENDPOINTS:
-        table[f"{endpoint}_time"] = _agreed(sheet, f"{endpoint}_time", _days, DAYS_IN["years"] / 2)
-        table[f"{endpoint}_event"] = _agreed(sheet, f"{endpoint}_event", _events, 0)
+        table[f"{endpoint}_time"] = sheet.agreed(f"{endpoint}_time", _days, DAYS_IN["years"] / 2)
+        table[f"{endpoint}_event"] = sheet.agreed(f"{endpoint}_event", _events, 0)
     if table["os_time"].isna().all():
         table["os_time"], table["os_event"] = _from_death_and_contact(sheet, table["os_event"])
     return table
-
-
-def _agreed(sheet: ClinicalSheet, role: str, read: Reader, tolerance: float) -> pd.Series:
-    """The most trusted column, unless another that can be read in the same role says otherwise."""
-    first, *others = sheet.candidates(role) or [sheet.blank()]
-    values = read(sheet, role, first)
-    for other in others:
-        gaps = pd.Series(dtype=float)
-        with suppress(InputError):
-            gaps = (read(replace(sheet, record=Record()), role, other) - values).abs().dropna()
-        if (gaps > tolerance).sum() > max(1, _MAX_DISAGREEMENT * len(gaps)):
-            raise InputError(
-                f"{sheet.place(other[gaps.index[gaps > tolerance]])}: disagrees with column {first.name!r} "
-                f"in {(gaps > tolerance).sum()} rows. Name the right one with `columns: {{{role}: NAME}}`."
-            )
-    return values
 
 
 def _days(sheet: ClinicalSheet, role: str, cells: pd.Series) -> pd.Series:
@@ -118,7 +96,11 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
             f"`values: {{{role}: {{{unclear[0][:60]!r}: censored}}}}`, or null if it is not known."
         )
     codes = [label for label in rest if vocabulary.is_code(label)]
-    if codes and not events and re.search("cens|cnsr|alive|living|vital", str(cells.name).lower()):
+    if (
+        codes
+        and not events
+        and re.search("cens|cnsr|alive|living|vital|^survival_status", name_key(cells.name))
+    ):
         raise InputError(
             f"{sheet.place(cells[cells.isin(codes)])}: by its name, 1 may mean no event here. State the "
             f"value that means an event with `event_value: {{{role}: VALUE}}`."
@@ -134,11 +116,11 @@ def _among(label: str, values: list[str]) -> bool:
 
 def _from_death_and_contact(sheet: ClinicalSheet, dead: pd.Series) -> tuple[pd.Series, pd.Series]:
     """A date of death outweighs both a last contact and a vital status that was never updated."""
-    death = _agreed(sheet, "death_time", _days, DAYS_IN["years"] / 2)
+    death = sheet.agreed("death_time", _days, DAYS_IN["years"] / 2)
     contacts = [_days(sheet, "contact_time", cells) for cells in sheet.candidates("contact_time")]
     contact = pd.concat([pd.Series(np.nan, death.index), *contacts], axis=1).max(axis=1)
     revived = death.notna() & (dead == 0)
-    if revived.sum() > max(2, _MAX_DISAGREEMENT * death.count()):
+    if revived.sum() > max(2, MAX_DISAGREEMENT * death.count()):
         raise InputError(
             f"{sheet.path}, line {revived.idxmax()}: {revived.sum()} patients are alive by their status, but "
             "have a time of death. Leave it blank for the living, or name it with `columns: {os_time: NAME}`."

@@ -69,6 +69,7 @@ def _filter(sheet: ClinicalSheet) -> pd.Series:
 
 def _values(sheet: ClinicalSheet) -> pd.DataFrame:
     types = _sample_types(sheet)
+    sheet.agreed("response", _clear_responses, 0)
     columns = {
         "cancer_type": _cancer_types(sheet),
         "age": _ages(sheet),
@@ -83,6 +84,16 @@ def _values(sheet: ClinicalSheet) -> pd.DataFrame:
         "on_treatment": _on_treatment(sheet),
     }
     return pd.DataFrame(columns | read_survival(sheet), sheet.cells.index)
+
+
+def _clear_responses(sheet: ClinicalSheet, role: str, cells: pd.Series) -> pd.Series:
+    """1 and 0 where every definition of response would agree. Durable benefit is another outcome."""
+    if name_key(cells.name) in ("dcb", "durable_clinical_benefit") or sheet.files.response_values:
+        return sheet.blank().astype(float)
+    clear = {"CR": 1, "PR": 1, "R": 1, "PD": 0, "NR": 0}
+    return cells.map(
+        {cell: clear.get(vocabulary.response_of(cell) or "") for cell in cells.dropna().unique()}
+    ).astype(float)
 
 
 def _once(cell: str) -> str:

@@ -99,7 +99,8 @@ _RESPONSES = {
     "NR": f"nr|no[nt]?_?respon(der|se|ded)s?|{_NO}",
     "DCB": "d?cb|(durable_)?(clinical_)?benefit",
     "NDB": "ndb|nd?cb|no_(durable_)?(clinical_)?benefit",
-    "NE": "ne|x|unk|tbd|pending|not_(evaluable|assessed|done)|(un|non_?)evaluable|(only|no_post)_\\w*baseline\\w*",
+    "NE": "ne|x|unk|tbd|pending|not_(evaluable|assessed|done)|(un|non_?)evaluable"
+    "|(only|no_post)_\\w*baseline\\w*",
 }
 _SAMPLE_TYPES = {
     "normal": r"normal|control|ctrl|healthy|adj(acent)?|benign|germline|nat|^n$"

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pancancer_assets.cohorts.clinical.vocabulary import COLUMN_NAMES, ENDPOINTS
 from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS, GeneIndex, Match
 from pancancer_assets.cohorts.matrices.matrix import Matrix
 from pancancer_assets.cohorts.readers.cells import examples, is_gap, is_number, is_summary, name_key
@@ -15,6 +16,7 @@ from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
 
 _MIN_IDS_TO_JUDGE = 20
+_CLINICAL_NAMES = {*ENDPOINTS, *(name for names in COLUMN_NAMES.values() for name in names)}
 _PROBE_COLUMNS = ("id", "id_ref", "name")
 
 
@@ -36,6 +38,8 @@ def assign_genes(matrix: Matrix, index: GeneIndex, gene_map: Path | None, record
         match = index.match(*ids)
         if is_summary(written):
             match = Match(None, "a summary, not a gene")
+        elif not index.matches and name_key(written) in _CLINICAL_NAMES:
+            match = Match(None, "a clinical column, not a gene")
         elif key in mapped and match.how != "ensembl":
             gene, how = index.match(*mapped[key])
             match = Match(gene, "gene_map") if gene else match if match.gene else Match(None, how)

@@ -11,7 +11,14 @@ import pandas as pd
 
 from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
 from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size
-from pancancer_assets.cohorts.readers.cells import decimal_mark, is_gap, is_number, name_key, to_numbers
+from pancancer_assets.cohorts.readers.cells import (
+    decimal_mark,
+    examples,
+    is_gap,
+    is_number,
+    name_key,
+    to_numbers,
+)
 from pancancer_assets.cohorts.readers.sheets import Row, aligned_header, is_note
 from pancancer_assets.cohorts.record import Record
 from pancancer_assets.errors import InputError
@@ -20,7 +27,7 @@ _IDS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "description", "sample", "sample_id", "pat
 _ANNOTATION = re.compile(
     r"((gene|tx|transcript|exon|exonic|cds|seq|feature|eff|effective|chr|chrom)_?)?"
     r"(length|len|width|size|chr|chrom|chromosome|seqnames|start|end|stop|strand|(bio)?type|gc|gc_content)"
-    r"(_(bp|kb|name|pos|position))?|transcript_id_s|entrez\w*|ncbi_\w+|hgnc_id"
+    r"(_(bp|kb|name|pos|position))?|.*transcript_id(_s)?|entrez\w*|ncbi_\w+|hgnc_id"
     r"|base_?mean|ave_?expr|log2?_?(fc|fold_?change)|lfcse|stat|(adj_)?[pq]_?val(ue)?|p_?adj|fdr"
 )
 _PROBED_COLUMNS = 50
@@ -55,6 +62,7 @@ class Layout:
     ids: list[int]
     values: list[int]
     mark: str
+    second_header: list[str]
 
     @classmethod
     def of(cls, head: Sequence[Row], path: Path) -> Self:
@@ -64,12 +72,12 @@ class Layout:
         line, header = head[start]
         annotation_columns, annotation_rows = _gct_annotations(head, path)
         start += annotation_rows
-        if _is_second_header([cells for _, cells in head[start + 1 :]]):
-            start += 1
-            if len(set(head[start][1][1:]) - {""}) > 1:  # Each sample has several columns.
-                header = [
-                    " ".join(names).strip() for names in zip(header, ["", *head[start][1][1:]], strict=False)
-                ]
+        words = head[start + 1][1] if _is_second_header([cells for _, cells in head[start + 1 :]]) else []
+        start += bool(words)
+        if (
+            len(set(words[1:]) - {""}) > 1 and 2 * len(set(header)) <= len(header) + 2
+        ):  # A column per measure.
+            header = [" ".join(names).strip() for names in zip(header, ["", *words[1:]], strict=False)]
         body = [cells for _, cells in head[start + 1 :]]
         header = aligned_header((line, header), body, path)
         require_size(path, len(body), len(header))
@@ -87,8 +95,19 @@ class Layout:
             raise InputError(
                 f"{path}, line {line}: no column of numbers below this header. Is it the matrix?"
             )
+        for at in ids[1:] if is_text[ids[0]] else []:
+            if (
+                name_key(header[at]) in SYMBOL_COLUMNS
+                and at < len(columns)
+                and any(map(is_number, columns[at][:1]))
+                and not is_text[at]
+            ):
+                raise InputError(
+                    f"{path}, line {line}: column {header[at]!r} holds values, so the names are out of "
+                    "step with their columns. Give every column one name."
+                )
         probe = [cell for at in values if at < len(columns) for cell in columns[at]]
-        return cls(path, head[start][0], header, ids, values, decimal_mark(probe, str(path)))
+        return cls(path, head[start][0], header, ids, values, decimal_mark(probe, str(path)), words)
 
     def parse(self, rows: Sequence[Row]) -> Block:
         """Any rows, a cell at a time. What cannot be read is named."""
@@ -112,7 +131,12 @@ class Layout:
         return [[cells[at] if at < len(cells) else "" for at in self.ids] for _, cells in rows], values
 
     def label(self, ids: Sequence[Sequence[str]], values: np.ndarray) -> Labelled:
-        return labelled(self.path, values, ids, self.header, self.ids, self.values)
+        table = labelled(self.path, values, ids, self.header, self.ids, self.values)
+        if self.second_header:
+            table.record.add(
+                self.path, "rows", "dropped", f"a second header of {examples(self.second_header[1:])}"
+            )
+        return table
 
 
 def labelled(

@@ -19,6 +19,7 @@ MIN_ABUNDANT = 10
 HUMAN_RANK, CHANCE_RANK = 0.8, 0.62
 """Abundant genes' mean rank is above the first in a sound sample, and near 0.5 under wrong gene ids."""
 SHARED_PROFILE = 0.7
+_LARGEST_LOG = 21
 _GENES, _MIN_GENES = 500, 50
 
 
@@ -26,8 +27,8 @@ def measure_likeness(matrix: Matrix, genes: pd.Series) -> pd.DataFrame:
     """For each sample, two measures that are NaN where there are too few genes.
 
     `abundant` is the mean rank, from 0 to 1, of the genes that are abundant in human tissue. `typical` is
-    the correlation of its ranks with the matrix's median ranks. `foreign` says that by either measure it is
-    no expression profile while other columns are, and is NaN if neither can tell.
+    the correlation of its ranks with the matrix's median ranks. `foreign` says that by either measure, or by
+    being logs among plain values, it does not belong with the other columns. It is NaN if nothing can tell.
     """
     genes = genes.dropna().sort_values().drop_duplicates()
     is_abundant = genes.map(lambda gene: bool(_ABUNDANT.fullmatch(gene))).astype(bool)
@@ -53,4 +54,8 @@ def measure_likeness(matrix: Matrix, genes: pd.Series) -> pd.DataFrame:
         likeness["foreign"] = (likeness["abundant"] < CHANCE_RANK).astype(float)
     if len(ranks) > 2 and (typical := likeness["typical"].median()) > SHARED_PROFILE:
         likeness["foreign"] = np.fmax(likeness["foreign"], (likeness["typical"] < typical / 3).astype(float))
+    highest = np.fmax.reduce(others, axis=1)
+    logged = (highest < _LARGEST_LOG) & (np.nan_to_num(others) % 1 != 0).any(axis=1)
+    if logged.any() and (linear := highest > 50 * _LARGEST_LOG).any():
+        likeness.loc[logged if logged.sum() <= linear.sum() else linear, "foreign"] = 1.0
     return likeness

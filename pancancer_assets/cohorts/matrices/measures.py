@@ -11,16 +11,18 @@ from pancancer_assets.cohorts.readers.files import plain_name
 from pancancer_assets.errors import InputError
 
 _MEASURES = {
-    "tpm": "tpm_unstranded|tpm|scaled_estimate",
+    "tpm": "tpm_unstranded|tpm",
     "counts": "unstranded|(expected_|raw_|read_?|est_)?counts?|numreads",
     "fpkm": "fpkm_unstranded|[fr]pkm",
     "normalized": "fpkm_uq_unstranded|normali[sz]ed_counts?",
     "cpm": "cpm",
-    "": "stranded_(first|second)",
+    "": "stranded_(first|second)|scaled_estimate",
 }
 _NAMES = "|".join(_MEASURES.values()).replace("_", "[_. ]")
-_MEASURED = [re.compile(rf"(?:(?P<sample>.*?)[-_. ])??(?P<measure>{_NAMES})", re.IGNORECASE)]
-_MEASURED += [re.compile(rf"(?P<measure>{_NAMES})[-_. ](?P<sample>.+)", re.IGNORECASE)]
+_MEASURED = [
+    re.compile(rf"(?:(?P<sample>.*?)[-_. ])??(?P<measure>{_NAMES})", re.IGNORECASE),
+    re.compile(rf"(?P<measure>{_NAMES})[-_. ](?P<sample>.+)", re.IGNORECASE),
+]
 FILE_ENDING = re.compile(
     r"(\.rna_seq)?(^|[._-])(augmented_star_gene_counts\.tsv|(rsem\.)?genes\.results|quant(\.genes)?\.sf"
     r"|abundance\.tsv|(htseq[._])?counts(\.t[sx][vt])?)$|[._-]?ReadsPerGene\.out\.tab$"

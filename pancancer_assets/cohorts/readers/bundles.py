@@ -126,4 +126,6 @@ def _choose_expression(candidates: list[Path], files: CohortFiles, record: Recor
 
 def _count_samples(path: Path) -> int:
     header = next((line for line in read_lines(path, MAX_LINE_BYTES, whole=False) if line[0] != "#"), "")
-    return sum(name.lower() not in ("hugo_symbol", "entrez_gene_id") for name in header.strip().split("\t"))
+    return sum(
+        name.lower() not in ("hugo_symbol", "entrez_gene_id") for name in header.strip().split("\t")[1:]
+    )
