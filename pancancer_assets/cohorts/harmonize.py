@@ -67,6 +67,25 @@ class Samples:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     accepted: Sequence[str] = ()
 
+    def remarks(self) -> list[str]:
+        """What was merged or passed over, and the checks that failed, for `predict` to print."""
+        matrix = {entry.file for entry in self.record if entry.role == "unit"}
+        unused = [
+            e.written for e in self.record if e.file in matrix and (e.role, e.action) == ("columns", "unused")
+        ]
+        lost = [
+            e for e in self.record if e.action == "merged" or (e.role, e.action) == ("variants", "dropped")
+        ]
+        return [
+            *[f"Columns that are not samples: {examples(unused, 6)}."] * bool(unused),
+            *(f"{e.file}, {e.n} {e.role}: {e.written}, so {e.became}." for e in lost),
+            *(
+                f"Look at {name}: {each.detail}"
+                for name, each in self.verdicts.items()
+                if each.passed is False
+            ),
+        ]
+
 
 def read_samples(
     files: CohortFiles,

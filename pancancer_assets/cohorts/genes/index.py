@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from pancancer_assets.cohorts.readers.cells import column_numbers, is_gap, name_key
+from pancancer_assets.cohorts.readers.cells import column_numbers, fold, is_gap, name_key
 from pancancer_assets.cohorts.readers.sheets import find_column, read_sheet, require_column
 from pancancer_assets.errors import InputError
 
@@ -88,7 +88,7 @@ class GeneIndex:
             parts = [part for part in parts if not part.isdigit()]
         if not self.matches:
             return Match(ids[0] if not is_gap(ids[0]) else parts[0], "symbol")
-        found = [self._look_up(part.upper()) for part in parts]
+        found = [self._look_up(fold(part).upper()) for part in parts]
         named = [match for match in found if match.gene]
         return min(named, key=lambda match: _TRUST.index(match.how)) if named else found[0]
 

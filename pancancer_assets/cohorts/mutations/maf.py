@@ -82,7 +82,7 @@ def read_maf(
 
     called = set(maf["barcode"]) - {""}
     status = meaning("mutation_status", _status_of, "Somatic or Germline")
-    filters = meaning("filter", lambda cell: "PASS" if cell.upper() == "PASS" else "failed", "PASS")
+    filters = meaning("filter", lambda cell: "PASS" if name_key(cell) == "pass" else "failed", "PASS")
     for name, unwanted in {
         "barcode": maf["barcode"] == "",
         "mutation_status": status == "not somatic",
@@ -142,7 +142,7 @@ def _class_of(cell: str) -> str | None:
 
 
 def _chromosomes(cells: pd.Series) -> pd.Series:
-    names = cells.str.upper().str.removeprefix("CHR").str.removesuffix(".0")
+    names = cells.str.normalize("NFKC").str.upper().str.removeprefix("CHR").str.removesuffix(".0")
     return without_gaps(names.replace({"23": "X", "24": "Y", "M": "MT"}))
 
 
