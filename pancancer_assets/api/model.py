@@ -117,6 +117,7 @@ class Model:
         advice = self._advice_on_unit(tumours) if refusals else []
         if len(refusals) == len(self.file.lines):
             raise InputError("\n".join(refusals + advice))
+        notes += samples.remarks()
         notes += [
             f"{n} of {len(scores)} samples: {note}." for note, n in scores["note"].value_counts().items()
         ]

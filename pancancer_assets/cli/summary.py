@@ -48,6 +48,10 @@ def print_summary(plan: Plan, outcome: Outcome, arguments: list[str]) -> None:
             if view in tables and results.execute(query).fetchall():
                 print(f"\n{title}")
                 print_result(results.execute(query), most=60)
+        for view in sorted({"mortality_checks", "response_checks"} & set(tables)):
+            doubts = f"SELECT DISTINCT check_name FROM {view} WHERE NOT passed ORDER BY 1"
+            if names := [name for (name,) in results.execute(doubts).fetchall()]:
+                print(f"\nLook at {', '.join(names)} in {view}. `pancancer check` explains each.")
     study = shlex.join(arguments)
     print("\nNext:")
     if publish.has_report(plan):

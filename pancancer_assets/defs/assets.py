@@ -214,14 +214,16 @@ class StudyAssets:
     def _check_results(self, context: dg.AssetExecutionContext, build: Build, table: Table) -> Iterator[Any]:
         for name in table.checks:
             if dg.AssetCheckKey(self.key(table.name), slug(name)) in context.selected_asset_check_keys:
-                sql = f"SELECT cohort, detail FROM {table.name} WHERE check_name = '{name}' AND NOT passed"
-                failures = query(build, table, sql)[1]
+                sql = f"SELECT cohort, detail, passed FROM {table.name} WHERE check_name = '{name}'"
+                rows = query(build, table, f"{sql} ORDER BY passed NULLS LAST")[1]
+                if all(passed is None for *_, passed in rows):
+                    continue  # Dagster then shows it as skipped, which is what "not tested" means.
                 yield dg.AssetCheckResult(
                     asset_key=self.key(table.name),
                     check_name=slug(name),
-                    passed=not failures,
+                    passed=all(passed is not False for *_, passed in rows),
                     severity=dg.AssetCheckSeverity.WARN,
-                    metadata=dict(failures),
+                    metadata={cohort: detail for cohort, detail, passed in rows if not passed},
                 )
 
 
