@@ -66,7 +66,7 @@ def inputs_used(record: Record) -> Verdict:
 
 
 def genes_look_human(abundant: pd.Series | None, genes: pd.DataFrame) -> Verdict:
-    """It stops a whole transcriptome, or one read from bare numbers. A small matrix may be made up."""
+    """It stops a whole transcriptome, or doubtful Entrez ids. A small matrix may be made up."""
     if (of_mice := genes["id"].str.fullmatch(r"Gm\d+|\d\w+Rik|H2-[A-Z]\w+|Trp53")).sum() >= MIN_ABUNDANT:
         return Verdict(False, f"{examples(genes['id'][of_mice])} are a mouse's genes.", True)
     if abundant is None or abundant.isna().all():
@@ -74,7 +74,9 @@ def genes_look_human(abundant: pd.Series | None, genes: pd.DataFrame) -> Verdict
     detail = f"Genes that are abundant in any human tissue rank above {abundant.median():.0%} of the others."
     if abundant.median() >= CHANCE_RANK:
         return Verdict(True, detail)
-    stops = genes["gene"].nunique() >= _TRANSCRIPTOME or genes["id"].str.isdigit().mean() > 0.5
+    numbers = genes["how"][genes["id"].str.isdigit()]
+    doubtful = len(numbers) > len(genes) / 2 and 0 < (numbers == "entrez").mean() < 0.9
+    stops = genes["gene"].nunique() >= _TRANSCRIPTOME or doubtful
     return Verdict(False, f"{detail} Check that the gene ids belong to these rows.", bool(stops))
 
 

@@ -240,6 +240,8 @@ def paired(tmp_path, endings, **columns):
         ("ab", {"tissue_type": ["Normal", "Abnormal"]}),
         ("ab", {"group": ["adjacent normal", "tumour"]}),
         ("ab", {"recurrence": ["Recurrent", "Primary"]}),
+        ("ab", {"tissue": ["normal lung", "lung adenocarcinoma"]}),
+        ("ab", {"cancer_type": ["Normal", "LUAD"]}),
         (["-N", "-T"], {}),
         (["_normal", "_x"], {}),
     ],

@@ -199,6 +199,11 @@ def _has_types(cells: pd.Series) -> bool:
     labels = cells.unique()
     labels = [] if len(labels) > _MAX_SAMPLE_TYPES else [label for label in labels if not is_gap(label)]
     kinds = set(map(vocabulary.sample_type_of, labels))
-    return (
-        all(map(vocabulary.is_sample_type, labels)) and len(kinds) > 1 and bool(kinds & {"tumour", "primary"})
-    )
+    if (
+        None in kinds
+        or len(kinds) < 2
+        or kinds == {"normal", "recurrence"}
+        or "abnormal" in map(name_key, labels)
+    ):
+        return False
+    return all(map(vocabulary.is_sample_type, labels)) or any(map(vocabulary.is_normal_tissue, labels))

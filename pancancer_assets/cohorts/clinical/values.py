@@ -124,7 +124,9 @@ def _stages(sheet: ClinicalSheet) -> pd.Series:
 
 def _sample_types(sheet: ClinicalSheet) -> pd.Series:
     """A sample is normal if any column says so. A column of organs says nothing, but one of codes must."""
-    types = sheet.blank()
+    diagnoses = next(iter(sheet.candidates("cancer_type")), sheet.blank())
+    normals = [label for label in diagnoses.dropna().unique() if vocabulary.is_normal_tissue(label)]
+    types = sheet.blank().mask(diagnoses.isin(normals), "normal")
     for cells in sheet.candidates("sample_type"):
         if name_key(cells.name) in map(name_key, sheet.files.where):  # The user has chosen which to keep.
             read = cells.map(lambda cell: vocabulary.sample_type_of(cell) or "tumour", na_action="ignore")

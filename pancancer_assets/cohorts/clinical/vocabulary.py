@@ -207,6 +207,11 @@ def is_sample_type(cell: str) -> bool:
     return bool(re.fullmatch(rf"[tn]|(solid_|tissue_|blood_derived_)*({words}_?)+(tissue)?", name_key(cell)))
 
 
+def is_normal_tissue(cell: str) -> bool:
+    """Whether a label among diagnoses or tissues names normal tissue."""
+    return bool(re.search("(^|_)(normal(?!_like)|healthy|adjacent|non_?tumou?r)", name_key(cell)))
+
+
 def time_unit_of(text: str) -> str | None:
     """The unit that a column's name, or a cell of a `time_unit` column, states."""
     spellings = {"days": "d|days?", "weeks": "wks?|weeks?", "months": "mos?|months?", "years": "yrs?|years?"}

@@ -26,7 +26,7 @@ from pancancer_assets.errors import InputError
 _IDS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "description", "sample", "sample_id", "patient", "patient_id"}
 _ANNOTATION = re.compile(
     r"((gene|tx|transcript|exon|exonic|cds|seq|feature|eff|effective|chr|chrom)_?)?"
-    r"(length|len|width|size|chr|chrom|chromosome|seqnames|start|end|stop|strand|(bio)?type|gc|gc_content)"
+    r"(length|len|width|size|chr|chrom|chromosome|seqnames|start|end|stop|strand|(bio)?type|gc_content)"
     r"(_(bp|kb|name|pos|position))?|.*transcript_id(_s)?|entrez\w*|ncbi_\w+|hgnc_id"
     r"|base_?mean|ave_?expr|log2?_?(fc|fold_?change)|lfcse|stat|(adj_)?[pq]_?val(ue)?|p_?adj|fdr"
 )

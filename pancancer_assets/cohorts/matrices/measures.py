@@ -50,7 +50,8 @@ def one_measure(matrix: Matrix, quantity: str | None) -> Matrix:
     ]
     named = {at: (part["sample"] or "", part["measure"]) for at, part in enumerate(parts) if part}
     samples = {sample for sample, _ in named.values()}
-    if samples != {""} and len(samples) >= len(set(named.values())):
+    several = samples == {""} or len(samples) < len(set(named.values()))
+    if not several or 2 * len(named) < len(parts):
         return matrix
     measure = chosen_measure([measure for _, measure in named.values()], quantity, matrix.path)
     kept = [at for at in named if named[at][1] == measure]

@@ -103,11 +103,16 @@ def _relative_unit(values: np.ndarray, finite: np.ndarray) -> Unit | None:
         return None
     genes = pd.DataFrame(np.where(np.isfinite(values), values, np.nan))
     level, spread = genes.mean(), genes.std()
-    if (level.abs() < 0.5 * spread).mean() > 0.8 and 0.7 < spread.quantile(0.25) < spread.median() < 1.2:
+    if _is_centred(values) and 0.7 < spread.quantile(0.25) < spread.median() < 1.2:
         return Unit("zscore")
     if level.abs().median() < 1.5 * spread.median() and not _floor_offset(finite, "log2"):
         return Unit("ratio", "log2" if spread.median() > _LOG10_RATIO_SPREAD else "log10")
     return None
+
+
+def _is_centred(values: np.ndarray) -> bool:
+    filled = np.where(np.isfinite(values), values, 0)
+    return bool(np.mean(np.abs(filled.mean(axis=0)) < 0.5 * filled.std(axis=0)) > 0.8)
 
 
 def _totals(linear: np.ndarray) -> np.ndarray:
@@ -163,7 +168,7 @@ def _contradiction(unit: Unit, suggested: Unit, values: np.ndarray, finite: np.n
         if np.mean(finite < 0) > 0.02:
             return None if unit.log or unit.quantity == "zscore" else f"values go down to {lowest:.4g}"
         return "hardly any value is negative" if unit.log or unit.quantity == "zscore" else None
-    if suggested.quantity in RELATIVE:
+    if suggested.quantity in RELATIVE and _is_centred(values):
         return f"values go down to {lowest:.4g} and lie about zero, like z-scores or microarray ratios"
     if not unit.log:
         if np.mean(finite < 0) > 0.02:
@@ -178,7 +183,7 @@ def _contradiction(unit: Unit, suggested: Unit, values: np.ndarray, finite: np.n
         floor = _floor_offset(finite, unit.log)
         if enough and floor and not np.isclose(floor, unit.offset, rtol=0.1):
             return f"many values sit at a floor of {lowest:.4g}"
-        if suggested.log not in (unit.log, "log2", None):
+        if suggested.log not in (unit.log, "log2", None) and suggested.quantity not in RELATIVE:
             return f"values that go up to {highest:.4g} fit {suggested.log}"
     return _wrong_quantity(unit, unit.to_linear(values)) if enough else None
 

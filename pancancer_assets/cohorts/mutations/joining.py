@@ -65,7 +65,7 @@ def join_mutations(
             f"the matrix ({examples(samples['sample'])}). Use the same ids, or give a `patient_pattern`."
         )
     unjoined = donors[(donors["problem"] == NO_CLINICAL_ROW) & ~donors["sample"].isin(barcodes)]
-    if files.sequenced and not donors["sample"][donors["problem"].isna()].isin(listed).any():
+    if files.sequenced and not donors["sample"][donors["problem"] != NO_CLINICAL_ROW].isin(listed).any():
         raise InputError(
             f"{files.sequenced}: none of its ids ({examples(listed)}) is a sample or patient here."
         )

@@ -16,7 +16,7 @@ _GAP = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"(grand |row)?(totals?|sums?|means?):?|median|average|avg|sd|stdev|__\w+"
+    r"(grand |row)?(totals?|sums?|means?):?|median|average|avg|stdev|__\w+"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)",
     re.IGNORECASE,
 )
