@@ -96,8 +96,8 @@ def _print_reading(reading: "pd.DataFrame") -> None:
         chosen = [f"{entry.role} {_in_words(entry)}" for entry in entries[alone].itertuples()]
         print(f"\nHow {cohort} was read:\n  {', '.join(chosen)}")
         for role, own in entries[~alone].groupby("role", sort=False):
-            own = own.sort_values("n", ascending=False, kind="stable")
-            parts = [_in_words(entry) for entry in own.itertuples()]
+            order = sorted(own.itertuples(), key=lambda entry: (entry.action != "chosen", -entry.n))
+            parts = [_in_words(entry) for entry in order]
             more = f", and {len(parts) - _SHOWN} more" * (len(parts) > _SHOWN)
             print(f"  {role}: {', '.join(parts[:_SHOWN])}{more}")
 

@@ -54,7 +54,7 @@ def _response_collections(study: Study) -> dict[str, list[Path]]:
     return {key: paths if isinstance(paths, list) else [paths] for key, paths in given.items() if paths}
 
 
-def _cohorts_share_a_centre(study: Study) -> bool:
+def _centres_each_cohort(study: Study) -> bool:
     assert study.mortality
     return study.mortality.inputs.within_type or len(study.mortality.cohorts) == 1
 
@@ -92,7 +92,7 @@ def gene_index(
 def mortality_cohort(
     gene_index: pd.DataFrame,
     cohorts: Annotated[list[CohortFiles], Setting("mortality.cohorts")],
-    centred: Annotated[bool, Setting(_cohorts_share_a_centre)],
+    centred: Annotated[bool, Setting(_centres_each_cohort)],
 ) -> Frames:
     """Read the survival cohorts, keep one tumour for each patient, and bring them to one scale."""
     from pancancer_assets.cohorts.genes.index import GeneIndex

@@ -119,7 +119,7 @@ def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str, apart:
             "enough_events": checks.enough_events(part.cohort.patients, outcome),
         }
         verdicts += judged(name, part.verdicts | found, part.accepted)
-    reading = [(_name(part.cohort), at, *entry) for part in parts for at, entry in enumerate(part.record, 1)]
+    reading = [(_name(part.cohort), *row) for part in parts for row in part.record.rows()]
     units = [(_name(part.cohort), part.unit, part.inferred, part.scale, part.rescaled) for part in parts]
     repeats = repeated_people(twins, cohort.patients)
     if len(repeats):

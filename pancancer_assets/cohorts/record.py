@@ -34,6 +34,11 @@ class Record(list[Entry]):
         if n:
             self.add(path, role, action, written, became, n)
 
+    def rows(self) -> list[tuple[Any, ...]]:
+        """The entries, numbered in an order that does not depend on that of the files' rows or columns."""
+        entries = sorted(set(self), key=lambda entry: (entry.role, *map(str, entry)))
+        return [(number, *entry) for number, entry in enumerate(entries, 1)]
+
     def translate(
         self,
         path: Path,

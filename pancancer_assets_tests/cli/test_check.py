@@ -7,11 +7,13 @@ import pytest
 
 from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cli.check import check
+from pancancer_assets.defs.instance import dagster_home, open_instance
 from pancancer_assets.engine.plan import Plan
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.estimate import Size, estimate
 from pancancer_assets.study.load import load_study
 from pancancer_assets.study.simulate import write_simulated_study
+from pancancer_assets_tests.programs import pancancer
 
 
 @pytest.fixture
@@ -30,6 +32,9 @@ def test_it_prints_what_is_kept_dropped_and_doubtful_and_trains_nothing(study, t
     assert "Mortality: 88 patients, 150 genes" in printed
     assert "Response: 60 patients, 150 genes" in printed
     assert re.search(r"negative follow-up time +2 +simM00001_tumour, simM00002_tumour", printed)
+    assert "os_time from 'os_time' as days (90)" in printed
+    assert re.search(r"stage: from 'stage' \(\d+\), Stage I+V? -> I", printed)
+    assert re.search(r"more were not tested: .*profile_is_typical", printed)
     assert "Look at simulated_atlas, sex_matches_expression" in printed
     assert re.search(r"roughly \d+ minutes .* \d+ MB of disk", printed)
     plan = Plan(load_study(study), tmp_path / "lake", CATALOGUE)
@@ -70,6 +75,18 @@ def test_it_shows_the_follow_up_that_was_read_and_says_what_was_not(study, tmp_p
     printed = capsys.readouterr().out
     assert re.search(r" OS +60 +60 +12 +36\n", printed)
     assert "No PFS was read" in printed
+
+
+def test_the_ui_shows_no_result_for_a_check_that_was_not_made(study, tmp_path):
+    pancancer("run", study, "--lake", tmp_path / "lake", "--select", "mortality_checks")
+    with open_instance(dagster_home(str(tmp_path / "lake"))) as instance:
+        events = [
+            entry.dagster_event for run in instance.get_runs() for entry in instance.all_logs(run.run_id)
+        ]
+    results = [e.event_specific_data for e in events if e and e.event_type_value == "ASSET_CHECK_EVALUATION"]
+    passed = {result.check_name for result in results if result.passed}
+    assert "ids_join" in passed
+    assert "profile_is_typical" not in passed
 
 
 def test_a_folder_is_not_taken_for_its_study_file(study, tmp_path):
