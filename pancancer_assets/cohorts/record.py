@@ -27,7 +27,9 @@ class Record(list[Entry]):
     def add(
         self, path: Path, role: str, action: Action, written: object, became: str | None = None, n: int = 1
     ) -> None:
-        self.append(Entry(path.name, role, action, str(written), became, int(n)))
+        entry = Entry(path.name, role, action, str(written), became, int(n))
+        if action != "chosen" or entry not in self:
+            self.append(entry)
 
     def tally(self, path: Path, role: str, action: Action, written: str, became: str, n: int) -> None:
         """Add an entry, unless it happened to nothing."""
@@ -36,7 +38,7 @@ class Record(list[Entry]):
 
     def rows(self) -> list[tuple[Any, ...]]:
         """The entries, numbered in an order that does not depend on that of the files' rows or columns."""
-        entries = sorted(set(self), key=lambda entry: (entry.role, *map(str, entry)))
+        entries = sorted(self, key=lambda entry: (entry.role, *map(str, entry)))
         return [(number, *entry) for number, entry in enumerate(entries, 1)]
 
     def translate(
