@@ -61,6 +61,17 @@ def test_a_type_is_known_in_any_letter_case(model):
     pd.testing.assert_frame_equal(score(model, swapped), score(model, NEW))
 
 
+def test_z_scores_score_as_the_values_that_they_came_from(model):
+    cohort = typed(
+        NEW.take((NEW.patients["cancer_type"] == NEW.patients["cancer_type"][0]).to_numpy()), "NEW"
+    )
+    z = (cohort.expression - cohort.expression.mean(axis=0)) / cohort.expression.std(axis=0)
+    wide = replace(model, scaler=replace(model.scaler, spread=3 * model.scaler.spread))
+    expected = score(wide, replace(cohort, expression=3 * cohort.expression)).mortality_risk
+    found = score(wide, replace(cohort, expression=z), scale="zscore").mortality_risk
+    assert (found - expected).std() < 0.3 * expected.std()
+
+
 def test_leading_genes_are_the_planted_ones(model):
     first = score(model, NEW).mortality_genes.str[1:4].astype(int)
     assert (first < PLANTED).mean() > 0.7

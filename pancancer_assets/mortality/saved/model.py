@@ -113,6 +113,7 @@ class SavedMortality(SavedModel):
 
     def prepare(self, samples: Samples) -> Prepared:
         """Centre each cancer type. A known type in another letter case must not pass for a new one."""
+        samples = self._with_training_spread(samples)
         known = {name.casefold(): name for name in self.hazards[dann.name].levels}
         types = samples.cohort.patients["cancer_type"].map(lambda name: known.get(name.casefold(), name))
         patients, values = samples.cohort.patients.assign(cancer_type=types), self._values(samples)
@@ -139,6 +140,15 @@ class SavedMortality(SavedModel):
                 notes[far] += "; this sample is far from the others of its type, so check it"
         split = np.full(len(x), "test")
         return Prepared(Fold(patients, split, self.endpoint, np.array(self.genes), x), usable, notes)
+
+    def _with_training_spread(self, samples: Samples) -> Samples:
+        """Z-scores have lost each gene's spread, which the scaler divides by."""
+        if samples.scale != "zscore":
+            if list(self.scales) == ["zscore"]:
+                raise InputError("the model was trained on z-scores. Give z-scores, with the unit zscore.")
+            return samples
+        spread = pd.Series(self.scaler.spread, self.genes).reindex(samples.cohort.genes["gene"]).to_numpy()
+        return replace(samples, cohort=replace(samples.cohort, expression=samples.cohort.expression * spread))
 
     def describe(self, data: Fold) -> pd.DataFrame:
         """Each patient's risk within their cancer type, survival chances and leading genes."""
