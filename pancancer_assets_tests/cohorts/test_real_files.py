@@ -295,3 +295,34 @@ def test_the_seven_trials(shared_data, hgnc):
     assert "Patient143" in "".join(line.checks.query("result == 'warning'")["detail"])
     atypical = line.checks.query("result == 'warning' and check_name == 'profile_is_typical'")
     assert atypical["cohort"].tolist() == ["snyder_2017"]
+
+
+@pytest.mark.long
+def test_the_twelve_trials(shared_data, hgnc):
+    line = load_response(load_study(shared_data.parent / "studies/ici12.yaml").response.cohorts, hgnc)
+    assert (len(line.cohort.patients), line.cohort.patients["responder"].sum()) == (722, 220)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "patients", "events"),
+    [
+        ("external/blca_gse1827", "log2(ratio)", 80, 44),
+        ("external/coad_gse17536", "log2(intensity)", 177, 73),
+        ("external/gbm_joo_2013", "log2(intensity)", 44, 36),
+        ("external/glioma_freije_2004", "log2(intensity)", 81, 55),
+        ("external/glioma_phillips_2006", "log2(intensity)", 77, 62),
+        ("external/luad_beer_2002", "log2(intensity)", 86, 24),
+        ("external/ov_gse51088", "log10(ratio)", 122, 93),
+        ("external/stad_acrg_gse62254", "log10(intensity)", 300, 152),
+        ("ici/mariathasan_2018_all_zscores", "zscore", 298, 68),
+    ],
+)
+def test_microarrays_and_z_scores(shared_data, hgnc, name, unit, patients, events):
+    files = {
+        "expression": shared_data / name / "expression.tsv.gz",
+        "clinical": shared_data / name / "clinical.tsv",
+    }
+    load, outcome = (load_response, "responder") if name.startswith("ici") else (load_mortality, "os_event")
+    line = load([CohortFiles(name="real", unit="infer", **files)], hgnc)
+    found = line.cohort.patients
+    assert (line.units["unit"].item(), len(found), found[outcome].sum()) == (unit, patients, events)
