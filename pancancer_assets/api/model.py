@@ -1,6 +1,5 @@
 """Score new samples with a saved model."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -69,7 +68,7 @@ class Model:
         expression: str | Path,
         unit: str,
         *,
-        trained_on: Mapping[str, Collection[str]] | None = None,
+        response_rate: float | None = None,
         **keys: Any,
     ) -> Prediction:
         """Score a file's untreated tumours, for survival and for response where the study had each.
@@ -77,7 +76,7 @@ class Model:
         Args:
             expression: The matrix, in any layout that a study reads.
             unit: Its unit, such as `counts`, `tpm` or `log2(tpm+1)`.
-            trained_on: For `mortality` and `response`, the ids of samples that trained that model.
+            response_rate: The share of such patients who respond. Without it, the training patients'.
             **keys: Any key of a cohort in a study file, such as `clinical`, `mutations` or `cancer_type`.
 
         Returns:
@@ -90,40 +89,47 @@ class Model:
             files = CohortFiles.model_validate({"name": "new", "expression": expression, "unit": unit} | keys)
         except ValidationError as error:
             raise InputError(explain(error.errors()[0], CohortFiles)) from None
+        lines = self._assuming(response_rate)
         samples = read_samples(files, self._index, responders=self.about.responders or ("CR", "PR"))
         tumours = _baseline_tumours(samples, files)
         scores, validations, refusals = _every_sample(samples), [], []
+        unfitted = [f"The study has no {line} model: {why}." for line, why in self.about.unfitted.items()]
         notes = [f"Read {len(scores)} samples and {len(samples.cohort.genes)} genes as {samples.unit}."]
-        for line, saved in self._lines.items():
+        for line, saved in lines.items():
             try:
                 scored, data = score_samples(saved, tumours)
             except InputError as error:
                 refusals.append(f"No {line} scores for {files.expression}: {error}")
                 continue
+            has_score = ~scored[f"{line}_note"].str.startswith("not scored")
+            scored.loc[has_score, f"{line}_note"] = self.about.doubt(line) + scored[f"{line}_note"]
             scores = scores.join(scored.set_axis(tumours.cohort.patients["sample_id"]), on="sample_id")
             notes += _line_notes(line, scored)
             if (table := validate(saved, data, self.about.seed)) is not None:
-                if (
-                    seen := data.patients["sample_id"][data.labelled]
-                    .isin((trained_on or {}).get(line, ()))
-                    .sum()
-                ):
-                    table = table.assign(
-                        scheme="in_sample", reason=f"{seen} of these patients trained the model"
-                    )
                 validations.append(table)
             elif files.clinical:
                 notes.append(f"  Not validated: no {line} outcome was recognised in {files.clinical.name}.")
         advice = self._advice_on_unit(tumours) if refusals else []
         if len(refusals) == len(self.file.lines):
-            raise InputError("\n".join(refusals + advice))
+            raise InputError("\n".join(unfitted + refusals + advice))
         notes += samples.remarks()
         notes += [
             f"{n} of {len(scores)} samples: {note}." for note, n in scores["note"].value_counts().items()
         ]
         scores = scores.assign(note=scores.pop("note"), trained_by=self.about.label)
         validation = pd.concat(validations).assign(trained_by=self.about.label) if validations else None
-        return Prediction(scores, validation, notes + refusals + advice)
+        return Prediction(scores, validation, notes + unfitted + refusals + advice)
+
+    def _assuming(self, response_rate: float | None) -> dict[str, SavedModel]:
+        if response_rate is None:
+            return self._lines
+        if not 0 < response_rate < 1:
+            raise InputError(
+                f"The response rate is {response_rate}. Give a share between 0 and 1, as in 0.2."
+            )
+        if not isinstance(response := self._lines.get("response"), SavedResponse):
+            raise InputError(f"{self.about.label} has no response model, so it takes no response rate.")
+        return self._lines | {"response": replace(response, response_rate=response_rate)}
 
     def _advice_on_unit(self, tumours: Samples) -> list[str]:
         """`infer` reads part of a TPM matrix as normalized, so the user may have nothing to convert."""
@@ -171,7 +177,9 @@ def _every_sample(samples: Samples) -> pd.DataFrame:
 
 def _line_notes(line: str, scored: pd.DataFrame) -> list[str]:
     counts = scored[f"{line}_note"].value_counts()
+    rates = scored.get("assumed_response_rate", pd.Series()).dropna().unique()
     return [
         f"{line.title()}: the samples cover {scored[f'{line}_coverage'].median():.0%} of the model's input.",
+        *(f"  The probabilities assume that {rate:.0%} of such patients respond." for rate in rates),
         *(f"  {count} of {len(scored)}: {note}" for note, count in counts.items()),
     ]

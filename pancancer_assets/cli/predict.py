@@ -1,5 +1,6 @@
 """`pancancer predict`."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,9 +18,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pancancer_assets.engine.build import Build
-    from pancancer_assets.evaluation.model_file import ModelFile
 
 _HEADLINE = "subset == 'all' and metric in ('within_type_c', 'auc')"
+_SCORES_HEADER = re.compile(rb"sample_id,patient_id,cancer_type,\w[\w,]*,note,trained_by\r\n")
+_VALIDATION_HEADER = re.compile(rb"line,model,role,scheme,subset,metric,[\w,]*,trained_by\r\n")
 
 
 def predict(
@@ -35,6 +37,10 @@ def predict(
     mutations: Annotated[Path | None, typer.Option(help="Their somatic mutations, as a MAF.")] = None,
     cancer_type: Annotated[str | None, typer.Option(help="The cancer type of every sample.")] = None,
     time_unit: Annotated[str | None, typer.Option(help="days, weeks, months or years.")] = None,
+    response_rate: Annotated[
+        float | None,
+        typer.Option(help="The share of such patients who respond, if not that of the training patients."),
+    ] = None,
     read: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Any other key of a cohort, as in mutation_assay=panel."),
@@ -58,22 +64,26 @@ def predict(
     inputs = {Path(path).resolve() for path in (expression, *keys.values()) if isinstance(path, str | Path)}
     if inputs & {out.resolve(), validation_file.resolve()}:
         raise InputError(f"--out {out} would overwrite an input. Choose another name.")
+    _refuse_to_overwrite(out, _SCORES_HEADER)
 
-    if study.suffix == Path(MODEL_FILE).suffix:
-        file, trained_on = ModelFile.read(study), None
-    else:
-        file, trained_on = _from_lake(study, lake, overrides or [], expression)
+    is_file = study.suffix == Path(MODEL_FILE).suffix
+    file = ModelFile.read(study if is_file else _from_lake(study, lake, overrides or []))
     try:
-        prediction = Model(file).predict(expression, unit, trained_on=trained_on, **keys)
+        prediction = Model(file).predict(expression, unit, response_rate=response_rate, **keys)
     except InputError as error:
         names_a_key = any(f"`{key}" in str(error) for key in CohortFiles.model_fields.keys() - {"unit"})
         raise InputError(f"{error}{' Here, give a key as --read KEY=VALUE.' * names_a_key}") from None
+    if prediction.validation is not None:
+        _refuse_to_overwrite(validation_file, _VALIDATION_HEADER)
     print(f"Models of {file.about.label}. For research use only.", *prediction.notes, sep="\n")
     _write(prediction.scores, out)
     if prediction.validation is not None:
         shown = ["line", "scheme", "model", "role", "metric", "value", "ci_low", "ci_high", "n", "reason"]
         print_rows(shown, prediction.validation.query(_HEADLINE)[shown].to_numpy(na_value=None).tolist())
         _write(prediction.validation, validation_file)
+    elif _has_header(validation_file, _VALIDATION_HEADER):
+        validation_file.unlink()
+        print(f"Removed {validation_file}, which belonged to the earlier scores.")
 
 
 def _keys(settings: list[str]) -> dict[str, Any]:
@@ -83,13 +93,10 @@ def _keys(settings: list[str]) -> dict[str, Any]:
         raise InputError("--read takes KEY=VALUE with the value in YAML, as in 'where={arm: A}'.") from None
 
 
-def _from_lake(
-    path: Path, lake: str, overrides: list[str], expression: Path
-) -> tuple["ModelFile", dict[str, set[str]]]:
-    """The models that the study file describes now, and the samples of this matrix that trained them."""
+def _from_lake(path: Path, lake: str, overrides: list[str]) -> bytes:
+    """The models that the study file describes now."""
     from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.engine.build import Build
-    from pancancer_assets.evaluation.model_file import ModelFile
     from pancancer_assets.study.load import load_study
 
     build = Build(load_study(path, overrides), lake, CATALOGUE)
@@ -99,14 +106,7 @@ def _from_lake(
         exported = build.store.url_of(MODEL_FILE)
         remedy = f" To use the last run's models, give {exported} as STUDY." * build.store.fs.exists(exported)
         raise InputError(f"{error}{remedy}") from None
-    file = ModelFile.read(read("saved_model")["content"].item())
-    trained_on: dict[str, set[str]] = {line: set() for line in file.lines}
-    for line in file.lines:
-        for cohort in getattr(build.study, line).cohorts:
-            if build.input_digest(cohort.expression) == build.input_digest(expression.resolve()):
-                patients = read(f"{line}_patients")
-                trained_on[line] |= set(patients["sample_id"][patients["cohort"] == cohort.name])
-    return file, trained_on
+    return read("saved_model")["content"].item()
 
 
 def _table_reader(build: "Build", path: Path) -> Callable[[str], Any]:
@@ -125,6 +125,19 @@ def _table_reader(build: "Build", path: Path) -> Callable[[str], Any]:
         + f" ({', '.join(edits[:3])} changed)" * bool(edits)
         + ". Use `pancancer run` first, with the same --lake and --set."
     )
+
+
+def _has_header(path: Path, header: re.Pattern[bytes]) -> bool:
+    try:
+        with path.open("rb") as file:
+            return bool(header.fullmatch(file.readline(4096)))
+    except OSError:
+        return False
+
+
+def _refuse_to_overwrite(path: Path, header: re.Pattern[bytes]) -> None:
+    if path.is_file() and path.stat().st_size and not _has_header(path, header):
+        raise InputError(f"{path} exists, and `predict` did not write it. Move it, or choose another --out.")
 
 
 def _write(table: "pd.DataFrame", path: Path) -> None:

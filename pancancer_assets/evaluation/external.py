@@ -9,11 +9,15 @@ import pandas as pd
 
 from pancancer_assets.cohorts.harmonize import Samples
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.fingerprints import Fingerprints
 from pancancer_assets.evaluation.predictor import Fitted, Predictor, predict_each
+from pancancer_assets.evaluation.references import References
 from pancancer_assets.evaluation.split import Split
 from pancancer_assets.study.base import FINAL_FOLD
 
-EXTERNAL = "external"
+EXTERNAL, IN_SAMPLE, UNVERIFIED = "external", "in_sample", "unverified"
+LEAST_OUTCOMES = 5
+"""With fewer of either outcome there is nothing to learn, and the weights would be those patients' genes."""
 
 
 class Prepared(NamedTuple):
@@ -29,6 +33,16 @@ class SavedModel(ABC):
 
     LINE: ClassVar[str]
     LEAST_COVERAGE: ClassVar[float]
+    fingerprints: Fingerprints
+
+    @property
+    @abstractmethod
+    def references(self) -> References:
+        """The training groups' expression."""
+
+    @abstractmethod
+    def expression(self, samples: Samples) -> np.ndarray:
+        """The samples' values of the references' genes, with NaN for one that is not measured."""
 
     @abstractmethod
     def coverage(self, samples: Samples) -> np.ndarray:
@@ -36,7 +50,7 @@ class SavedModel(ABC):
 
     @abstractmethod
     def prepare(self, samples: Samples) -> Prepared:
-        """Align and scale samples that have enough of its genes."""
+        """Align and scale samples that are sound, and have enough of its genes."""
 
     @abstractmethod
     def describe(self, data: Any) -> pd.DataFrame:
@@ -54,26 +68,37 @@ class SavedModel(ABC):
 def score_samples(saved: SavedModel, samples: Samples) -> tuple[pd.DataFrame, Split]:
     """A row for each sample, and the data of those that were scored.
 
-    A sample that cannot be scored gets a note that says why. InputError is raised if none can be.
+    Each is judged before any is centred, so one that fails shifts no other's score. It gets a note that
+    says why. InputError is raised if none can be scored.
     """
+    patients = samples.cohort.patients
+    trained = pd.Series(saved.fingerprints.recognise(samples.cohort), patients.index)
+    trained = trained.groupby(patients["person"]).transform("any").to_numpy()
+    cohort = replace(samples.cohort, patients=patients.assign(trained=trained))
+
+    notes = saved.references.objections(saved.expression(samples), patients["cancer_type"])
     coverage, needed = saved.coverage(samples), f"{saved.LEAST_COVERAGE:.0%}"
     lacking = (
         f"{needed} of the model's genes are needed, and the best sample has {coverage.max():.0%}"
         if coverage.max() < saved.LEAST_COVERAGE
         else f"under {needed} of the model's genes"
     )
-    notes = np.full(
-        len(coverage), f"{lacking}. Give the whole matrix, with gene ids that the study can map", object
+    notes[coverage < saved.LEAST_COVERAGE] = (
+        f"{lacking}. Give the whole matrix, with gene ids that the study can map"
     )
-    scored = covered = np.flatnonzero(coverage >= saved.LEAST_COVERAGE)
-    if len(covered):
-        data, usable, notes[covered] = saved.prepare(replace(samples, cohort=samples.cohort.take(covered)))
-        scored = covered[usable]
+    scored = sound = np.flatnonzero(pd.isna(notes))
+    if len(sound):
+        data, usable, notes[sound] = saved.prepare(replace(samples, cohort=cohort.take(sound)))
+        scored = sound[usable]
     if not len(scored):
-        raise InputError(". ".join(pd.unique(notes)[:3]) + ".")
+        raise InputError(". ".join(pd.Series(notes).value_counts().index[:3]) + ".")
     data = data.take(np.flatnonzero(usable))
     table = saved.describe(data).set_axis(scored).reindex(range(len(coverage)))
-    notes = np.where(table.index.isin(scored), notes, "not scored: " + notes)
+    notes = np.where(
+        table.index.isin(scored),
+        np.where(trained, "This patient trained the model. " + notes, notes),
+        "not scored: " + notes,
+    )
     return table.assign(**{f"{saved.LINE}_coverage": coverage.round(6), f"{saved.LINE}_note": notes}), data
 
 
@@ -84,5 +109,25 @@ def validate(saved: SavedModel, data: Split, seed: int) -> pd.DataFrame | None:
     labelled = data.take(np.flatnonzero(data.labelled))
     predictions = predict_each(saved.models(), labelled).assign(scheme=EXTERNAL, fold=FINAL_FOLD)
     scores = saved.score(predictions, labelled.patients, seed).assign(line=saved.LINE)
+    if seen := labelled.patients["trained"].sum():
+        reason = f"{seen} of these patients trained the model"
+        scores = scores.assign(scheme=IN_SAMPLE, reason=scores["reason"].fillna(reason))
+    elif not saved.fingerprints.hashes:
+        unknown = "this model cannot tell whether these patients trained it"
+        scores = scores.assign(scheme=UNVERIFIED, reason=scores["reason"].fillna(unknown))
     first = ["line", "model", "role", "scheme", "subset", "metric"]
     return scores[[*first, *scores.columns.drop(first)]]
+
+
+def leading(names: np.ndarray, levels: np.ndarray, effects: np.ndarray, count: int) -> list[str]:
+    """For each row, the names with the largest effects, as in `tgf_beta low (-1.4 SD, effect +0.27)`."""
+
+    def described(name: str, level: float, effect: float) -> str:
+        word = "average" if round(level, 1) == 0 else "high" if level > 0 else "low"
+        return f"{name} {word} ({level:+z.1f} SD, effect {effect:+.2g})"
+
+    largest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+    return [
+        "; ".join(described(names[at], levels[row, at], effects[row, at]) for at in own if effects[row, at])
+        for row, own in enumerate(largest)
+    ]

@@ -14,18 +14,49 @@ from pydantic import BaseModel
 
 from pancancer_assets.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ABOUT, _GENES = "model.json", "gene_index.parquet"
 
 
+class Evidence(BaseModel):
+    """A main model's headline score on the study's held-out patients. None where it had no estimate."""
+
+    metric: str
+    value: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+
+    @classmethod
+    def of(cls, metric: str, row: pd.DataFrame) -> Self:
+        """From its row of a scores table, if it has one."""
+        return cls(metric=metric, **row[["value", "ci_low", "ci_high"]].astype(float).max().dropna())
+
+
 class About(BaseModel):
-    """Where the models came from. `scales` lists each line's harmonized units, as in its `units` table."""
+    """Where the models came from. `scales` lists each line's harmonized units, as in its `units` table.
+
+    `unfitted` says why a line of the study has no model. Format 1 had neither that nor `evidence`.
+    """
 
     study: str
     simulated: bool
     seed: int
     responders: list[str]
     scales: dict[str, list[str]]
+    evidence: dict[str, Evidence] = {}
+    unfitted: dict[str, str] = {}
+
+    def doubt(self, line: str) -> str:
+        """What to say before each score of a model that was not shown to beat chance. Otherwise empty."""
+        if (found := self.evidence.get(line)) is None:
+            why = "this older file does not record its held-out score"
+        elif found.ci_low is None:
+            why = "its study was too small for a verdict"
+        elif found.ci_low <= 0.5:
+            why = f"held-out {found.metric} {found.value:.2f}, {found.ci_low:.2f} to {found.ci_high:.2f}"
+        else:
+            return ""
+        return f"The model was not shown to beat chance ({why}). "
 
     @property
     def label(self) -> str:
@@ -59,9 +90,9 @@ class ModelFile:
         try:
             with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
                 fields = json.loads(archive.read(_ABOUT))
-                if (version := fields["format_version"]) != FORMAT_VERSION:
+                if (version := fields["format_version"]) not in (1, FORMAT_VERSION):
                     raise InputError(
-                        f"{place} has model format {version}, and this release reads {FORMAT_VERSION}. "
+                        f"{place} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
                         "Use the release of pancancer that wrote it, or run the study again."
                     )
                 about = About.model_validate(fields)

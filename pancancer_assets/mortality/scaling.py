@@ -72,7 +72,7 @@ def groups_of(patients: pd.DataFrame, within_type: bool = True) -> dict[Group, n
 
 def gene_means(expression: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each gene's mean over those of the rows that measured it. NaN if none did."""
-    return _moments(expression, rows)[1].astype(np.float32)
+    return gene_moments(expression, rows)[1].astype(np.float32)
 
 
 def fit_scaler(cohort: Cohort, training: np.ndarray, settings: Inputs) -> Scaler:
@@ -81,7 +81,7 @@ def fit_scaler(cohort: Cohort, training: np.ndarray, settings: Inputs) -> Scaler
     centres = {}
     for group, rows in groups_of(cohort.patients, settings.within_type).items():
         if training[rows].any():
-            count, centres[group], square = _moments(cohort.expression, rows[training[rows]])
+            count, centres[group], square = gene_moments(cohort.expression, rows[training[rows]])
             counts += count
             totals += count * np.nan_to_num(centres[group])
             squares += square
@@ -100,7 +100,7 @@ def fit_scaler(cohort: Cohort, training: np.ndarray, settings: Inputs) -> Scaler
     return Scaler(columns, kept, spread[columns].astype(np.float32), settings.within_type, settings.clip)
 
 
-def _moments(expression: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def gene_moments(expression: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's count, mean and sum of squares about that mean, without copying the whole matrix."""
     count, total, square = np.zeros((3, expression.shape[1]))
     for block in _blocks(rows):

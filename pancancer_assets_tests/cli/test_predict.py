@@ -3,6 +3,7 @@
 import json
 import zipfile
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,13 @@ from pancancer_assets.catalogue import CATALOGUE
 from pancancer_assets.cli.predict import predict
 from pancancer_assets.engine.build import Build
 from pancancer_assets.errors import InputError
+from pancancer_assets.evaluation.model_file import Evidence, ModelFile
 from pancancer_assets.study.load import load_study
+from pancancer_assets.study.simulate import write_simulated_study
+from pancancer_assets_tests.conftest import with_quick_settings
+from pancancer_assets_tests.mortality.helpers import headline as mortality_headline
 from pancancer_assets_tests.programs import pancancer
+from pancancer_assets_tests.response.chain import headline as response_headline
 
 
 def read(path):
@@ -33,7 +39,7 @@ def without(study_file, cohort):
     """Overrides that take a cohort out of the response line, and the mortality line out of the study."""
     cohorts = yaml.safe_load(study_file.read_text())["response"]["cohorts"]
     others = [keys for keys in cohorts if keys["name"] != cohort]
-    return ["mortality=null", f"response.cohorts={json.dumps(others)}"]
+    return ["mortality=null", "response.controls=[]", f"response.cohorts={json.dumps(others)}"]
 
 
 def assert_matches_leave_cohort_out(study_file, full, name, folder):
@@ -189,14 +195,78 @@ def test_outcomes_change_no_score(model, trial, tmp_path):
     assert "  Not validated: no response outcome was recognised in blind.tsv." in unknown.notes
 
 
-def test_training_patients_are_not_called_external(small_study, small_build, model_file, trial, tmp_path):
-    lake = str(small_build.store.local.parent)
-    predict(small_study, trial.expression, "tpm", tmp_path / "out.csv", clinical=trial.clinical, lake=lake)
+def test_training_patients_are_not_called_external(model_file, trial, tmp_path):
+    some = written(read(trial.expression).iloc[::-1, :41], tmp_path / "some.tsv")
+    predict(model_file, some, "tpm", tmp_path / "out.csv", clinical=trial.clinical)
     validation = pd.read_csv(tmp_path / "out_validation.csv")
     assert validation.groupby("line").scheme.unique().map(list).to_dict() == {
         "mortality": ["external"],
         "response": ["in_sample"],
     }
+    assert pd.read_csv(tmp_path / "out.csv").response_note.str.contains("trained the model").all()
+
+
+def test_only_its_own_earlier_files_are_replaced_or_removed(model_file, trial, tmp_path):
+    out, validation = tmp_path / "out.csv", tmp_path / "out_validation.csv"
+    run = partial(predict, model_file, trial.expression, "tpm", out, cancer_type="SIM01")
+    run(clinical=trial.clinical)
+    assert validation.exists()
+    run()
+    assert not validation.exists()
+
+    validation.write_text("hers")
+    run()
+    before = out.read_bytes()
+    with pytest.raises(InputError, match=r"out_validation\.csv exists"):
+        run(clinical=trial.clinical)
+    assert (validation.read_text(), out.read_bytes()) == ("hers", before)
+    out.write_text("sample_id,patient_id,cancer_type,her_column\n")
+    with pytest.raises(InputError, match=r"out\.csv exists"):
+        run()
+
+
+def test_the_users_response_rate_moves_the_probabilities_and_no_validation(
+    model, model_file, trial, tmp_path
+):
+    given = {"clinical": trial.clinical, "response_rate": 0.15}
+    predict(model_file, trial.expression, "tpm", tmp_path / "out.csv", **given)
+    moved = model.predict(trial.expression, "tpm", **given)
+    assert moved.scores.response_probability.mean() == pytest.approx(0.15, abs=0.02)
+    assert "  The probabilities assume that 15% of such patients respond." in moved.notes
+    written_scores = pd.read_csv(tmp_path / "out.csv").response_probability
+    np.testing.assert_allclose(written_scores, moved.scores.response_probability)
+    usual = model.predict(trial.expression, "tpm", clinical=trial.clinical)
+    pd.testing.assert_frame_equal(moved.validation, usual.validation)
+
+
+def test_the_model_file_has_the_studys_headline_scores(model, small_build):
+    for line, rows in {"mortality": mortality_headline, "response": response_headline}.items():
+        main = rows(small_build).query("role == 'main'")
+        assert model.about.evidence[line].ci_low == main.ci_low.item() > 0.5
+
+
+@pytest.mark.parametrize(("low", "doubted"), [(0.51, False), (0.5, True), (None, True)])
+def test_each_score_says_if_its_model_was_not_shown_to_beat_chance(model, trial, low, doubted):
+    row = pd.DataFrame({"value": [0.6], "ci_low": [low], "ci_high": [low and 0.7]})
+    evidence = model.about.evidence | {"response": Evidence.of("auc", row)}
+    other = Model(replace(model.file, about=model.about.model_copy(update={"evidence": evidence})))
+    scores = other.predict(trial.expression, "tpm", cancer_type="SIM01").scores
+    assert (scores.response_note.str.contains("not shown to beat chance") == doubted).all()
+    assert not scores.mortality_note.str.contains("chance (", regex=False).any()
+
+
+def test_a_study_with_no_deaths_and_only_responders_has_no_model(tmp_path):
+    sizes = {"patients": 40, "genes": 150, "cancer_types": 2, "response_patients": 30, "response_cohorts": 1}
+    quick = ["mortality.controls=[]", "mortality.baselines=[]", "mortality.epochs=1", "response.controls=[]"]
+    study = load_study(with_quick_settings(write_simulated_study(tmp_path, **sizes)), quick)
+    atlas, trial = study.mortality.cohorts[0], study.response.cohorts[0]
+    written(read(atlas.clinical).assign(os_event=0), atlas.clinical)
+    written(read(trial.clinical).assign(response="CR"), trial.clinical)
+    content = Build(study, tmp_path / "lake", CATALOGUE).read("saved_model").content.item()
+    with pytest.raises(
+        InputError, match=r"(?s)no mortality model.* 0 events.*no response model.* 0 non-resp"
+    ):
+        Model(ModelFile.read(content)).predict(trial.expression, trial.unit, cancer_type="SIM01")
 
 
 @pytest.mark.parametrize(
@@ -207,6 +277,7 @@ def test_training_patients_are_not_called_external(small_study, small_build, mod
         ({"out": "scores.xlsx"}, r"ends in \.csv"),
         ({"read": ["colums={}"]}, "Did you mean columns"),
         ({"read": ["columns={sample: age, patient: null}"]}, "give a key as --read"),
+        ({"response_rate": 20}, "between 0 and 1"),
         ({"read": ["where"]}, "KEY=VALUE"),
         ({"unit": "log2(tpm+1)"}, "values suggest"),
     ],
@@ -228,6 +299,6 @@ def test_a_damaged_or_newer_model_file_is_refused(model_file, tmp_path):
         with pytest.raises(InputError, match="not a whole pancancer model file"):
             Model.load(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("model.json", '{"format_version": 2}')
-    with pytest.raises(InputError, match="has model format 2"):
+        archive.writestr("model.json", '{"format_version": 3}')
+    with pytest.raises(InputError, match="has model format 3"):
         Model.load(path)

@@ -1,5 +1,7 @@
 """A saved model on a cohort that is already in memory."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from pancancer_assets.cohorts.harmonize import Samples
@@ -7,6 +9,7 @@ from pancancer_assets.evaluation import external
 
 
 def _samples(cohort, variants, scale):
+    cohort = replace(cohort, patients=cohort.patients.assign(person=cohort.patients["patient_id"]))
     return Samples(cohort, variants, pd.DataFrame(), scale, False, scale, False)
 
 

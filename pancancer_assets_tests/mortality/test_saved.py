@@ -17,23 +17,32 @@ from pancancer_assets.study.mortality import Inputs
 from pancancer_assets_tests.evaluation.applying import score, validate
 from pancancer_assets_tests.mortality.helpers import PLANTED, RIGOROUS, toy_cohort, toy_split
 
-NEW = toy_cohort(150, seed=1)
+NEW, TRAINING = toy_cohort(150, seed=1), toy_cohort(300)
+TRAINING.patients.loc[0, "cancer_type"] = "RARE"
 
 
 def typed(cohort, name):
     return replace(cohort, patients=cohort.patients.assign(cancer_type=name))
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    cohort, split, choice = toy_cohort(300), toy_split(300), Choice(10, 1.2)
-    cohort.patients.loc[0, "cancer_type"] = "RARE"
-    scaler = fit_scaler(cohort, split != "test", Inputs())
+def saved(cohort, inputs, epoch):
+    split, choice = toy_split(len(cohort.patients)), Choice(epoch, 1.2)
+    scaler = fit_scaler(cohort, split != "test", inputs)
     fold = Fold.scaled(cohort, split, scaler, "os")
     network = trained(fold, RIGOROUS, 0, choice.epoch)
-    model = SavedMortality.fitted(fold, scaler, network, choice, False).to_bytes()
+    model = SavedMortality.fitted(cohort, fold, scaler, network, choice, False).to_bytes()
     expected = predict_held_out([dann], fold, network=network, choice=choice, loss="cox")
     return SavedMortality.from_bytes(model), cohort.take(fold.held_out), expected
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return saved(TRAINING, Inputs(), 10)
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["within_type", "pooled"])
+def either(request, fitted):
+    return fitted[0] if request.param else saved(TRAINING, Inputs(within_type=False, clip=None), 1)[0]
 
 
 @pytest.fixture
@@ -117,9 +126,109 @@ def test_too_few_genes_are_refused_for_a_file_and_left_unscored_for_a_sample(mod
     assert scores.mortality_risk.isna().tolist() == [True] + [False] * 149
 
 
-def test_a_type_of_one_patient_leaves_nothing_in_the_file(model):
-    assert b"T0" in model.to_bytes()
-    assert b"RARE" not in model.to_bytes()
+def test_leading_genes_show_their_level_and_their_effect(model):
+    scores, centre = score(model, NEW), model.scaler.centres["toy", "T0"]
+    parts = scores.mortality_genes[::3].str.extractall(r"G(\d+) (\w+) \((\S+) SD, effect (\S+)\)")
+    rows, genes = parts.index.get_level_values(0), parts[0].astype(int)
+    level, effect = parts[2].astype(float), parts[3].astype(float)
+    expected = (NEW.expression[rows, genes] - centre[genes]) / model.scaler.spread[genes]
+    np.testing.assert_allclose(level, expected, atol=0.051)
+    assert ((parts[1] == "high") == (level > 0)).all()
+    assert (level * effect > 0)[genes < PLANTED].all()
+
+
+def test_a_tumour_of_another_known_type_is_refused_alone_and_in_any_number(either):
+    for rows in (np.array([0]), np.arange(0, 150, 3)):
+        with pytest.raises(InputError, match="is that of T0, not T1"):
+            score(either, typed(NEW.take(rows), "T1"))
+    swapped = NEW.patients["cancer_type"].mask(np.arange(150) == 0, "T2")
+    assert score(either, typed(NEW, swapped)).mortality_risk.isna().tolist() == [True] + [False] * 149
+
+
+def test_on_another_platform_a_cohort_is_refused_only_under_the_wrong_type(model):
+    batch = np.random.default_rng(0).normal(0, 2, 40).astype(np.float32)
+    cohort = replace(NEW, expression=NEW.expression + batch + 3)
+    assert score(model, cohort).mortality_risk.notna().all()
+    with pytest.raises(InputError, match="not T1"):
+        score(model, typed(cohort.take(np.arange(0, 150, 3)), "T1"))
+
+
+@pytest.mark.parametrize("laboratory", [0, 4], ids=["stored", "self_centred"])
+@pytest.mark.parametrize("fault", ["zeros", "constant", "missing", "unit"])
+def test_a_failed_sample_is_refused_and_shifts_no_other(model, fault, laboratory):
+    cohort = NEW.take(np.arange(0, 45, 3))
+    values = cohort.expression + laboratory
+    values[0] = {
+        "zeros": values[0] * (np.arange(40) % 2),
+        "constant": 8,
+        "missing": np.where(np.arange(40) % 2, np.nan, values[0]),
+        "unit": values[0] + 10,
+    }[fault]
+    cohort = replace(cohort, expression=values)
+    risks = score(model, cohort).mortality_risk
+    assert np.isnan(risks[0])
+    np.testing.assert_array_equal(risks[1:], score(model, cohort.take(np.arange(1, 15))).mortality_risk)
+
+
+def test_a_sample_that_is_refused_alone_is_refused_among_samples_that_fit(model):
+    cohort = NEW.take(np.arange(0, 45, 3))
+    cohort.expression[0] += 2
+    with pytest.raises(InputError, match="not on the training data's scale"):
+        score(model, cohort.take(np.array([0])))
+    scores = score(model, cohort)
+    assert scores.mortality_risk.isna().tolist() == [True] + [False] * 14
+    assert scores.mortality_note[1:].str.contains("does not depend").all()
+
+
+def test_the_highest_risks_stay_high_however_many_are_scored_together(model):
+    risks = score(model, NEW).mortality_risk[::3].nlargest(15)
+    for count in (9, 10, 15):
+        together = score(model, NEW.take(risks.index[:count].to_numpy())).mortality_risk
+        np.testing.assert_allclose(together, risks[:count], atol=1e-5)
+
+
+def test_no_one_sample_tips_a_laboratory_into_its_own_centre(model):
+    cohort = NEW.take(np.arange(0, 150, 3))
+    offset = np.where(np.arange(40) < PLANTED, 2, np.resize([1.2, -1.2], 40)).astype(np.float32)
+    cohort = replace(cohort, expression=cohort.expression + offset)
+    first = [score(model, cohort.take(np.arange(count))).mortality_risk[0] for count in range(1, 14)]
+    assert np.abs(np.diff(first)).max() < 0.3 * np.ptp(first)
+
+
+def test_no_sum_of_the_stored_means_gives_a_lone_patient(either):
+    assert b"T0" in either.to_bytes()
+    assert b"RARE" not in either.to_bytes()
+    means = np.nan_to_num([*either.scaler.centres.values()]).T
+    alone = TRAINING.expression[0]
+    assert (alone - means @ np.linalg.lstsq(means, alone)[0]).std() > 0.8
+    # An overall mean that the types' means give exactly cannot hold anyone else's share.
+    clinical, hazards = either.clinical, either.hazards["dann"]
+    np.testing.assert_allclose(clinical.overall, np.mean([*clinical.centres.values()], axis=0))
+    assert hazards.overall == pytest.approx(np.mean([*hazards.centres.values()]))
+
+
+@pytest.mark.parametrize("within_type", [True, False])
+def test_a_value_that_few_patients_have_is_not_stored(within_type):
+    cohort = toy_cohort(120)
+    cohort.expression[3::3, 0] = cohort.expression[4:, 1] = np.nan
+    cohort.patients.loc[3::3, "age"] = np.nan
+    model = saved(cohort, Inputs(within_type=within_type), 1)[0]
+    centres = np.array([*model.scaler.centres.values()])
+    assert np.isnan(centres[:, 1]).all() and np.isnan(model.scaler.spread[1])
+    assert np.isnan(model.scaler.centres["toy", "T0"][0])
+    assert np.isfinite(centres[:, 0]).sum() == 2
+    assert np.isnan(model.clinical.centres["T0"][0])
+    assert score(model, NEW).mortality_risk.notna().all()
+
+
+def test_training_patients_are_recognised_by_their_values_alone(fitted):
+    model, held_out, _ = fitted
+    seen = TRAINING.take(np.flatnonzero(toy_split(300) != "test")[1:])
+    renamed = seen.patients.assign(patient_id="x" + seen.patients["patient_id"])
+    disguised = Cohort(renamed, seen.genes[::-1], (seen.expression[:, ::-1] + 0.1).round(4))
+    assert score(model, disguised).mortality_note.str.contains("trained the model").mean() > 0.95
+    assert set(validate(model, disguised).scheme) == {"in_sample"}
+    assert set(validate(model, held_out).scheme) == set(validate(model, NEW).scheme) == {"external"}
 
 
 def test_validation_sets_the_model_beside_its_baselines(model):

@@ -1,53 +1,75 @@
 """Which centre new samples of a cancer type are compared with."""
 
 import numpy as np
+import pandas as pd
 
+from pancancer_assets.evaluation.centring import blend, choose_centring
+from pancancer_assets.evaluation.references import References, row_medians
 from pancancer_assets.mortality.scaling import ALL_PATIENTS, Scaler, gene_means
 
 LEAST_GROUP = 10
 """The fewest patients that a mean may stand for: one of fewer is unreliable, and close to their own data."""
-_BATCH_OFFSET = 0.2
-"""The mean squared offset from a reference, in gene variances, above which samples are another batch."""
+_TOLERANCE = 0.25, 0.55
+"""Shared offsets, in gene variances. An aggressive subtype can reach the first, and must keep its risk."""
 _MOST_SHIFT, _MOST_DISTANCE = 1.0, 3.0
 """How far a sample's genes may lie from a reference, in standard deviations: their median, and their RMS."""
 
 
-def choose_centre(scaler: Scaler, name: str, values: np.ndarray) -> tuple[np.ndarray | None, bool, str]:
-    """One type's centre, whether it is a stored one, and a note. Without a centre the note says why.
+def references_of(scaler: Scaler, spread: np.ndarray) -> References:
+    """One for each cohort's patients of each type. `spread` is that within types."""
+    groups = [group for group in scaler.centres if group != ALL_PATIENTS]
+    centres = np.array([scaler.centres[group] for group in groups]).reshape(-1, len(scaler.spread))
+    types = [[name] for _, name in groups]
+    return References(centres, np.broadcast_to(spread, centres.shape), types, across_platforms=True)
 
-    A stored reference is preferred, since a score then does not depend on who else is in the file.
+
+def scale_type(
+    scaler: Scaler, name: str, values: np.ndarray, other_unit: str | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One type's scaled values, which of them can be scored, and a note for each.
+
+    `other_unit` says how their unit differs from the training data's, if it does.
     """
-    own = gene_means(values, np.arange(len(values)))
-    enough = scaler.within_type and len(values) >= LEAST_GROUP
-    alone = f"centred on the file's {len(values)} {name} samples, so each score depends on the others"
-    known = {group: centre for group, centre in scaler.centres.items() if group != ALL_PATIENTS}
-    references = [centre for (_, kind), centre in known.items() if kind == name]
+    references = references_of(scaler, scaler.spread)
+    groups, stored = references.of_type(name), np.full_like(values, np.nan)
     if not scaler.within_type:
-        references = [scaler.centres[ALL_PATIENTS]]
-    if not references:
-        types = ", ".join(sorted({kind for _, kind in known})) or "none"
-        missing = (
+        stored[:] = scaler.centres[ALL_PATIENTS]
+    elif groups:
+        stored = references.centres[references.nearest(values, groups)]
+    deviations = (values - stored) / scaler.spread
+
+    remedy = f", or give at least {LEAST_GROUP} {name} samples" if scaler.within_type else ""
+    refusals = np.full(len(values), None, object)
+    refusals[~_comparable(deviations)] = (
+        f"the {name} values are not on the training data's scale. Check the unit and the type{remedy}"
+    )
+    if scaler.within_type and not groups:
+        types = ", ".join(sorted({kind for (kind,) in references.cancer_types})) or "none"
+        refusals[:] = (
             f"the model has no reference for cancer type {name!r} (it has {types}). Name one of those with "
             f"--cancer-type, or give at least {LEAST_GROUP} samples of the new type"
         )
-        return (own, False, alone) if enough else (None, False, missing)
-    offsets = [np.nanmean(((own - centre) / scaler.spread) ** 2) for centre in references]
-    reference = references[int(np.argmin(offsets))]
-    # A mean of n samples is off by 1/n of a variance by chance alone.
-    if enough and min(offsets) > _BATCH_OFFSET + 1 / len(values):
-        return own, False, f"{alone} (they lie apart from the stored reference)"
-    if comparable(values, reference, scaler).mean() >= 0.5:
-        return reference, True, "scaled by the stored reference, so it does not depend on other samples"
-    remedy = f", or give at least {LEAST_GROUP} {name} samples" if scaler.within_type else ""
-    return (
-        None,
-        False,
-        f"the {name} values are not on the training data's scale. Check the unit and the type{remedy}",
-    )
+    elif other_unit and len(values) < LEAST_GROUP:
+        refusals[:] = (
+            f"with under {LEAST_GROUP} samples of {name}, units must be comparable: {other_unit}. "
+            "Convert them, or give more"
+        )
+
+    share = 0.0
+    if scaler.within_type:
+        refusals, share = choose_centring(values, deviations, refusals, LEAST_GROUP, lambda _: _TOLERANCE)
+    usable, x = pd.isna(refusals), scaler.scale(values, stored)
+    note = "Scaled by the stored reference, so it does not depend on other samples"
+    if share:
+        x = blend(x, scaler.scale(values, gene_means(values, np.flatnonzero(usable))), share)
+        how = "Partly centred" if share < 1 else "Centred"
+        note = f"{how} on the file's {usable.sum()} {name} samples, so each score depends on the others"
+        note += " (they lie apart from the stored reference)" * bool(groups)
+    return x, usable, np.where(usable, note, refusals)
 
 
-def comparable(values: np.ndarray, centre: np.ndarray, scaler: Scaler) -> np.ndarray:
-    z = (values - centre) / scaler.spread
+def _comparable(deviations: np.ndarray) -> np.ndarray:
     # A few genes that were nearly constant in training must not decide.
-    distance = np.sqrt(np.nanmean(z.clip(-10, 10) ** 2, axis=1))
-    return (np.abs(np.nanmedian(z, axis=1)) <= _MOST_SHIFT) & (distance <= _MOST_DISTANCE)
+    squares = np.nansum(deviations.clip(-10, 10) ** 2, axis=1)
+    within = squares <= _MOST_DISTANCE**2 * np.isfinite(deviations).sum(axis=1)
+    return within & (np.abs(row_medians(deviations)) <= _MOST_SHIFT)

@@ -1,16 +1,18 @@
 """The final model with all that it needs to score new patients, as one safetensors blob."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.harmonize import Samples
-from pancancer_assets.errors import InputError
-from pancancer_assets.evaluation.external import Prepared, SavedModel
+from pancancer_assets.evaluation.external import Prepared, SavedModel, leading
+from pancancer_assets.evaluation.fingerprints import Fingerprints
 from pancancer_assets.evaluation.predictor import Fitted, Predictor
+from pancancer_assets.evaluation.references import References
 from pancancer_assets.methods.networks.weights import pack, unpack
 from pancancer_assets.methods.tiling import tiles
 from pancancer_assets.mortality.clinical import ClinicalModel, fit_clinical
@@ -22,12 +24,16 @@ from pancancer_assets.mortality.model.predictors import dann
 from pancancer_assets.mortality.model.selection import Choice
 from pancancer_assets.mortality.predictors import BASELINES
 from pancancer_assets.mortality.ridge import fit_ridge
-from pancancer_assets.mortality.saved.centring import LEAST_GROUP, choose_centre, comparable
-from pancancer_assets.mortality.scaling import ALL_PATIENTS, Scaler, groups_of
+from pancancer_assets.mortality.saved.centring import references_of, scale_type
+from pancancer_assets.mortality.saved.disclosure import (
+    shareable_clinical,
+    shareable_hazards,
+    shareable_scaler,
+)
+from pancancer_assets.mortality.scaling import Scaler, groups_of
 from pancancer_assets.mortality.scores.metrics import score_predictions
 from pancancer_assets.study.mortality import Endpoint
 
-FORMAT = 1
 _BOOTSTRAP = 500
 LEADING_GENES = 5
 
@@ -36,108 +42,112 @@ LEADING_GENES = 5
 class SavedMortality(SavedModel):
     """`hazards` has an entry for the network and for each baseline that a validation shows beside it.
 
-    `scales` are the harmonized units of its training cohorts.
+    `scales` are the harmonized units of its training cohorts, and `type_spread` is each gene's spread
+    within cancer types.
     """
 
     genes: list[str]
     scaler: Scaler
+    type_spread: np.ndarray
     network: Dann
     is_logit: bool
     endpoint: Endpoint
     clinical: ClinicalModel
     ridge: np.ndarray
     hazards: dict[str, Hazards]
+    fingerprints: Fingerprints
     scales: Sequence[str] = ()
 
     LINE = "mortality"
     LEAST_COVERAGE = 0.7
 
     @classmethod
-    def fitted(cls, fold: Fold, scaler: Scaler, network: Dann, choice: Choice, is_logit: bool) -> Self:
+    def fitted(
+        cls, cohort: Cohort, fold: Fold, scaler: Scaler, network: Dann, choice: Choice, is_logit: bool
+    ) -> Self:
+        scaler, type_spread = shareable_scaler(scaler, cohort, fold.split != "test")
+        genes, centres = fold.genes.tolist(), references_of(scaler, type_spread).centres
+        fingerprints = Fingerprints.of(cohort, fold.training, genes, centres)
         fold = fold.take(fold.training)
         rows, outcome = fold.training, fold.outcome
         clinical, ridge = fit_clinical(fold.patients, outcome, rows), fit_ridge(fold)
         outputs = _baseline_outputs(clinical, ridge)
         hazards = {dann.name: choice.hazards(network.risk(fold.x), outcome)}
         hazards |= {name: fit_hazards(output(fold), outcome) for name, output in outputs.items()}
-        types = [name for name, members in outcome.by_type().items() if len(members) >= LEAST_GROUP]
-        groups = groups_of(fold.patients.iloc[rows], scaler.within_type)
-        large = dict.fromkeys(
-            [*(group for group, members in groups.items() if len(members) >= LEAST_GROUP), ALL_PATIENTS]
-        )
         return cls(
-            fold.genes.tolist(),
-            replace(scaler, centres={group: scaler.centres[group] for group in large}),
+            genes,
+            scaler,
+            type_spread,
             network,
             is_logit,
             fold.endpoint,
-            replace(clinical, centres={name: clinical.centres[name] for name in types}),
+            shareable_clinical(clinical, fold.patients),
             ridge,
-            {name: each.only(types) for name, each in hazards.items()},
+            {name: shareable_hazards(each, fold.patients) for name, each in hazards.items()},
+            fingerprints,
         )
 
     def to_bytes(self) -> bytes:
         blobs = {"scaler": self.scaler.to_bytes(), "network": self.network.to_bytes()}
         about = {
-            "format": FORMAT,
             "genes": self.genes,
             "is_logit": self.is_logit,
             "endpoint": self.endpoint,
             "clinical": asdict(self.clinical),
             "hazards": {name: asdict(each) for name, each in self.hazards.items()},
+            "fingerprints": asdict(self.fingerprints),
         }
         return pack(
-            {"ridge": self.ridge} | {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()},
+            {"ridge": self.ridge, "type_spread": self.type_spread}
+            | {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()},
             about,
         )
 
     @classmethod
     def from_bytes(cls, blob: bytes, scales: Sequence[str] = ()) -> Self:
         tensors, about = unpack(blob)
-        if about["format"] != FORMAT:
-            raise InputError("the mortality model was saved by another version. Run its study again.")
+        scaler = Scaler.from_bytes(tensors["scaler"].numpy().tobytes())
         return cls(
             about["genes"],
-            Scaler.from_bytes(tensors["scaler"].numpy().tobytes()),
+            scaler,
+            np.asarray(tensors.get("type_spread", scaler.spread)),
             Dann.from_bytes(tensors["network"].numpy().tobytes()),
             about["is_logit"],
             about["endpoint"],
             ClinicalModel(**about["clinical"]),
             tensors["ridge"].numpy(),
             {name: Hazards(**each) for name, each in about["hazards"].items()},
+            Fingerprints(**about.get("fingerprints", {})),
             scales,
         )
 
+    @property
+    def references(self) -> References:
+        return references_of(self.scaler, self.type_spread)
+
+    def expression(self, samples: Samples) -> np.ndarray:
+        columns = pd.Index(samples.cohort.genes["gene"]).get_indexer(self.genes)
+        return np.where(columns >= 0, samples.cohort.expression.take(columns, axis=1), np.float32(np.nan))
+
     def coverage(self, samples: Samples) -> np.ndarray:
-        return 1 - np.isnan(self._values(samples)).mean(axis=1)
+        return 1 - np.isnan(self.expression(samples)).mean(axis=1)
 
     def prepare(self, samples: Samples) -> Prepared:
         """Centre each cancer type. A known type in another letter case must not pass for a new one."""
         samples = self._with_training_spread(samples)
         known = {name.casefold(): name for name in self.hazards[dann.name].levels}
         types = samples.cohort.patients["cancer_type"].map(lambda name: known.get(name.casefold(), name))
-        patients, values = samples.cohort.patients.assign(cancer_type=types), self._values(samples)
+        patients, values = samples.cohort.patients.assign(cancer_type=types), self.expression(samples)
         x, usable, notes = np.zeros_like(values), np.zeros(len(values), bool), np.empty(len(values), object)
+        other_unit = None
+        if self.scales and samples.scale not in self.scales:
+            other_unit = f"these are {samples.scale}, and the training data is {', '.join(self.scales)}"
         for (_, name), rows in groups_of(patients).items():
-            centre, stored, note = choose_centre(self.scaler, name, values[rows])
-            if stored and len(rows) < LEAST_GROUP and self.scales and samples.scale not in self.scales:
-                centre, note = (
-                    None,
-                    (
-                        f"with under {LEAST_GROUP} samples of {name}, units must be comparable: these are "
-                        f"{samples.scale}, and the training data is {', '.join(self.scales)}. "
-                        "Convert them, or give more"
-                    ),
+            x[rows], usable[rows], notes[rows] = scale_type(self.scaler, name, values[rows], other_unit)
+            if name not in known.values():
+                notes[rows[usable[rows]]] += (
+                    f"; no survival chances, because the model has no baseline hazard for {name}"
                 )
-            notes[rows] = note
-            if centre is not None:
-                x[rows], usable[rows] = self.scaler.scale(values[rows], centre), True
-                if name not in known.values():
-                    notes[rows] += (
-                        f"; no survival chances, because the model has no baseline hazard for {name}"
-                    )
-                far = rows[~comparable(values[rows], centre, self.scaler)]
-                notes[far] += "; this sample is far from the others of its type, so check it"
         split = np.full(len(x), "test")
         return Prepared(Fold(patients, split, self.endpoint, np.array(self.genes), x), usable, notes)
 
@@ -169,19 +179,12 @@ class SavedMortality(SavedModel):
         )
         return scores[scores["metric"] != "same_fold_c"]
 
-    def _values(self, samples: Samples) -> np.ndarray:
-        columns = pd.Index(samples.cohort.genes["gene"]).get_indexer(self.genes)
-        return np.where(columns >= 0, samples.cohort.expression.take(columns, axis=1), np.float32(np.nan))
-
     def _leading_genes(self, x: np.ndarray) -> list[str]:
         """The genes that move each risk furthest from an average patient's, by Integrated Gradients."""
         listed = []
         for rows in tiles(len(x), ROWS_AT_ONCE):
-            for values in attribute(self.network, x[rows], np.zeros(x.shape[1])):
-                leading = np.argsort(-np.abs(values), kind="stable")[:LEADING_GENES]
-                listed.append(
-                    ", ".join(f"{self.genes[column]} ({values[column]:+.2g})" for column in leading)
-                )
+            effects = attribute(self.network, x[rows], np.zeros(x.shape[1]))
+            listed += leading(np.array(self.genes), x[rows], effects, LEADING_GENES)
         return listed
 
 

@@ -49,12 +49,11 @@ class Reference(NamedTuple):
 
 
 class Scaled(NamedTuple):
-    """`distance` is a borrowing patient's median distance from the borrowed centre, in its scale."""
+    """The models' inputs, and whose scale each patient got."""
 
     inputs: np.ndarray
     markers: np.ndarray
     scaled_by: np.ndarray
-    distance: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -70,9 +69,9 @@ class Preprocessing:
         features = choose_features(training, settings)
         raw, patients = training.matrix(features), training.patients
         cohorts = patients["cohort"].to_numpy()
-        large = (patients.groupby("cohort")["cohort"].transform("size") >= MIN_COHORT).to_numpy()
-        if not large.any():
-            large, cohorts = ~large, np.full(len(cohorts), ALL_COHORTS)
+        large = have_own_scale(cohorts)
+        if np.unique(cohorts, return_counts=True)[1].max() < MIN_COHORT:
+            cohorts = np.full(len(cohorts), ALL_COHORTS)
         combat = None
         if settings.batch_correction == "combat":
             combat = ComBat.fit(raw[np.ix_(large, features["modality"] == "rna")], cohorts[large])
@@ -81,47 +80,45 @@ class Preprocessing:
             fitted.references[name] = fitted._reference(raw[cohorts == name], patients[cohorts == name], name)
         return fitted
 
-    def transform(
-        self, raw: np.ndarray, patients: pd.DataFrame, training: np.ndarray | None = None
-    ) -> Scaled:
+    def transform(self, raw: np.ndarray, patients: pd.DataFrame, training: np.ndarray) -> Scaled:
         """Scale a known cohort by its training patients, and a new one by its own rows here.
 
         A cohort is known if it has a row in the `training` mask, whatever its name. If it has too few, it
         borrows a scale: its own would let held-out patients shape the training patients' inputs.
         """
-        known = set() if training is None else set(patients["cohort"][training])
-        scaled = Scaled(
-            np.empty_like(raw),
-            np.empty((len(raw), len(MARKERS)), np.float32),
-            np.empty(len(raw), object),
-            np.full(len(raw), np.nan),
-        )
-
-        def apply(rows: np.ndarray, values: np.ndarray, reference: Reference, by: str) -> None:
-            inputs = standardize(values, reference.features, self._limits)
-            markers = standardize(marker_scores(self.features, values, inputs), reference.markers)
-            scaled.inputs[rows], scaled.markers[rows], scaled.scaled_by[rows] = inputs, markers, by
-
+        known = set(patients["cohort"][training])
+        inputs, markers = np.empty_like(raw), np.empty((len(raw), len(MARKERS)), np.float32)
+        scaled_by = np.empty(len(raw), object)
         for name, rows in patients.groupby("cohort").indices.items():
             if name in known and name in self.references:
-                apply(rows, raw[rows], self.references[name], BY_TRAINING)
+                inputs[rows], markers[rows] = self._scaled(raw[rows], self.references[name])
+                scaled_by[rows] = BY_TRAINING
             elif name not in known and len(rows) >= MIN_COHORT:
-                apply(rows, raw[rows], self._reference(raw[rows], patients.iloc[rows], name), BY_ITSELF)
+                inputs[rows], markers[rows] = self.on_themselves(raw[rows], patients.iloc[rows])
+                scaled_by[rows] = BY_ITSELF
             else:
                 for row in rows:
-                    nearest, scaled.distance[row] = self._closest(raw[row], patients["cancer_type"].iloc[row])
-                    values = self._portable(raw[[row]], patients.iloc[[row]])
-                    apply(np.array([row]), values, self.references[nearest], nearest)
-        return scaled
+                    scaled_by[row] = self._closest(raw[row], patients["cancer_type"].iloc[row])
+                    one = [row]
+                    inputs[one], markers[one] = self.borrowing(raw[one], patients.iloc[one], scaled_by[row])
+        return Scaled(inputs, markers, scaled_by)
 
-    def cohorts_with(self, cancer_type: object) -> list[str]:
-        """The training cohorts that had this cancer type."""
-        wanted = str(cancer_type).casefold()
-        return [
-            name
-            for name, reference in self.references.items()
-            if wanted in map(str.casefold, reference.cancer_types)
-        ]
+    def on_themselves(self, raw: np.ndarray, patients: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs and markers of patients who are standardized as one cohort."""
+        return self._scaled(raw, self._reference(raw, patients, patients["cohort"].iloc[0]))
+
+    def borrowing(
+        self, raw: np.ndarray, patients: pd.DataFrame, cohort: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same on a training cohort's scale, without what means something only in their own cohort."""
+        unknown = _on_panel(patients)[:, None] & self._in("variant_score") & (raw == 0)
+        local = unknown | self.features["feature"].isin(_LOCAL_UNITS).to_numpy()
+        return self._scaled(np.where(local, np.nan, raw), self.references[cohort])
+
+    @cached_property
+    def is_gene(self) -> np.ndarray:
+        """Whether each feature is a gene's expression."""
+        return self._in("expression")
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, np.ndarray] = {}
@@ -149,14 +146,14 @@ class Preprocessing:
 
     @cached_property
     def _limits(self) -> np.ndarray:
-        return np.where(self._in("expression") & (self.combat is not None), np.inf, LIMIT)
+        return np.where(self.is_gene & (self.combat is not None), np.inf, LIMIT)
 
     def _reference(self, raw: np.ndarray, patients: pd.DataFrame, name: str) -> Reference:
         moments = robust_moments(raw, self.features["feature_group"].map(_FLOORS).fillna(1.0).to_numpy())
         moments[:, self._in(BINARY_GROUP)] = [[0], [1]]
         if self.combat:
-            centre, scale = self.combat.estimate(raw[:, self._in("expression")], name)
-            moments[:, self._in("expression")] = centre, np.maximum(scale, MIN_EXPRESSION_SCALE)
+            centre, scale = self.combat.estimate(raw[:, self.is_gene], name)
+            moments[:, self.is_gene] = centre, np.maximum(scale, MIN_EXPRESSION_SCALE)
         if _on_panel(patients).any():
             # A MAF does not list its panel. A gene is known to be on it once it is seen mutated.
             moments[0, self._in("variant_score") & ~(raw > 0).any(axis=0)] = np.nan
@@ -165,18 +162,26 @@ class Preprocessing:
         common = sorted(types.index[types >= min(MIN_COHORT, len(patients))])
         return Reference(moments, robust_moments(markers, _MARKER_FLOORS), common)
 
-    def _closest(self, raw: np.ndarray, cancer_type: object) -> tuple[str, float]:
-        """The cohort of this type, or else of any, whose expression is nearest to this patient's."""
-        distances = {}
-        for name in self.cohorts_with(cancer_type) or self.references:
-            gaps = np.abs(standardize(raw, self.references[name].features, np.inf)[self._in("expression")])
-            distances[name] = float(np.nanmedian(gaps)) if np.isfinite(gaps).any() else np.inf
-        return min(distances.items(), key=lambda item: item[1])
+    def _scaled(self, raw: np.ndarray, reference: Reference) -> tuple[np.ndarray, np.ndarray]:
+        inputs = standardize(raw, reference.features, self._limits)
+        return inputs, standardize(marker_scores(self.features, raw, inputs), reference.markers)
 
-    def _portable(self, raw: np.ndarray, patients: pd.DataFrame) -> np.ndarray:
-        """Without what means something only within its own cohort."""
-        unknown = _on_panel(patients)[:, None] & self._in("variant_score") & (raw == 0)
-        return np.where(unknown | self.features["feature"].isin(_LOCAL_UNITS).to_numpy(), np.nan, raw)
+    def _closest(self, raw: np.ndarray, cancer_type: object) -> str:
+        """The cohort of this type, or else of any, whose expression is nearest to this patient's."""
+
+        def distance(name: str) -> tuple[bool, float]:
+            reference = self.references[name]
+            gaps = np.abs(standardize(raw, reference.features, np.inf)[self.is_gene])
+            other_type = str(cancer_type).casefold() not in map(str.casefold, reference.cancer_types)
+            return other_type, float(np.nanmedian(gaps)) if np.isfinite(gaps).any() else np.inf
+
+        return min(self.references, key=distance)
+
+
+def have_own_scale(cohorts: np.ndarray) -> np.ndarray:
+    """Which training patients need not borrow a scale. Where every cohort is small, all share one."""
+    _, members, sizes = np.unique(cohorts, return_inverse=True, return_counts=True)
+    return (sizes[members] >= MIN_COHORT) | (sizes.max() < MIN_COHORT)
 
 
 def _on_panel(patients: pd.DataFrame) -> np.ndarray:

@@ -1,32 +1,35 @@
 """The final fold's model as one file, and its use on new patients."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Self, cast
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from pancancer_assets.cohorts.cohort import PATIENT_KEY
+from pancancer_assets.cohorts.cohort import PATIENT_KEY, Cohort
 from pancancer_assets.cohorts.harmonize import Samples
-from pancancer_assets.errors import InputError
-from pancancer_assets.evaluation.external import Prepared, SavedModel
+from pancancer_assets.evaluation.external import Prepared, SavedModel, leading
+from pancancer_assets.evaluation.fingerprints import Fingerprints
 from pancancer_assets.evaluation.predictor import Fitted, Predictor
+from pancancer_assets.evaluation.references import References
 from pancancer_assets.methods.networks.weights import pack, unpack
 from pancancer_assets.response.baselines.markers import MARKER_BASELINES
 from pancancer_assets.response.features.mutations import Catalog, mutation_features, variant_scores
-from pancancer_assets.response.features.preprocessing import BY_ITSELF, MIN_COHORT, Preprocessing
+from pancancer_assets.response.features.preprocessing import Preprocessing
 from pancancer_assets.response.features.profiles import Profiles, expression_of
-from pancancer_assets.response.fold import FoldData
+from pancancer_assets.response.fold import FoldData, ResponseModel, centred_within
+from pancancer_assets.response.model.boosting import Trees
 from pancancer_assets.response.model.classifiers import Classifiers
 from pancancer_assets.response.model.importance import feature_reliance, term_names
 from pancancer_assets.response.model.markers_with_latents import Linear
 from pancancer_assets.response.model.predictors import network_predictors
-from pancancer_assets.response.network.checkpoint import Checkpoint
+from pancancer_assets.response.network.checkpoint import Checkpoint, set_scores
+from pancancer_assets.response.saved.calibration import Calibration, calibrate_trees
+from pancancer_assets.response.saved.centring import references_of, scale_samples
+from pancancer_assets.response.saved.disclosure import shareable, without_ranges
 from pancancer_assets.response.scores.metrics import score_models
-
-FORMAT = "pancancer response model 1"
-MAX_DISTANCE = 1.8
-"""A sample whose typical gene is further than this from the reference, in standard deviations, is refused."""
+from pancancer_assets.study.response import Boosting
 
 _LEADING = 3
 _BOOTSTRAP = 1000
@@ -34,7 +37,10 @@ _BOOTSTRAP = 1000
 
 @dataclass(frozen=True)
 class SavedResponse(SavedModel):
-    """`terms` names each SHAP column, `reliance` weighs each gene, and `scales` has each cohort's unit."""
+    """`terms` names each SHAP column, `reliance` weighs each gene, and `scales` has each cohort's unit.
+
+    `response_rate` is that of the patients to be scored, if the user knows it.
+    """
 
     preprocessing: Preprocessing
     checkpoint: Checkpoint
@@ -44,6 +50,9 @@ class SavedResponse(SavedModel):
     terms: list[str]
     reliance: np.ndarray
     scales: dict[str, str]
+    calibration: Calibration
+    fingerprints: Fingerprints
+    response_rate: float | None = None
 
     LINE = "response"
     LEAST_COVERAGE = 0.5
@@ -51,6 +60,7 @@ class SavedResponse(SavedModel):
     @classmethod
     def assemble(
         cls,
+        cohort: Cohort,
         data: FoldData,
         masks: pd.DataFrame,
         preprocessing: Preprocessing,
@@ -59,34 +69,50 @@ class SavedResponse(SavedModel):
         catalog: Catalog,
         main: str,
         scales: dict[str, str],
+        boosting: Boosting,
+        seed: int,
     ) -> Self:
         data = data.take(data.training)
-        kept = {main: classifiers.models[main], "prior_only": classifiers.models["prior_only"]}
-        shap = classifiers.shap(main, data.markers, checkpoint.latents(data.inputs))
-        names = term_names(masks)
+        preprocessing, checkpoint = shareable(data, preprocessing, checkpoint)
+        latents, names = checkpoint.latents(data.inputs), term_names(masks)
+        shap = classifiers.shap(main, data.markers, latents)
+        kept = {name: classifiers.models[name] for name in (main, "prior_only")}
+        kept |= {each.name: cast(Linear, each.fit(data)) for each in MARKER_BASELINES}
+        if isinstance(model := kept[main], Trees):
+            kept[main], rate = without_ranges(model), _training_rate(Classifiers(kept))
+            calibration = calibrate_trees(data, latents, checkpoint.saw_labels, boosting, seed, rate)
+        else:  # Its fit has calibrated it, within cohort and on inner held-out patients.
+            calibration = Calibration(spread=float(centred_within(shap.sum(axis=1), data.cohorts).std()))
+        genes = data.features["gene"][preprocessing.is_gene].tolist()
         return cls(
             preprocessing,
             checkpoint,
-            Classifiers(kept | {each.name: cast(Linear, each.fit(data)) for each in MARKER_BASELINES}),
+            Classifiers(kept),
             catalog,
             main,
             list(names["pathway"].fillna(names["latent"])),
             feature_reliance(np.abs(shap).mean(axis=0), data.features, masks),
             scales,
+            calibration,
+            Fingerprints.of(
+                cohort, cohort.rows_of(data.patients), genes, references_of(preprocessing).centres
+            ),
         )
 
     def to_bytes(self) -> bytes:
         parts = ("preprocessing", "checkpoint", "classifiers")
         arrays = {name: np.frombuffer(getattr(self, name).to_bytes(), np.uint8) for name in parts}
-        about = {"main": self.main, "terms": self.terms, "scales": self.scales}
-        metadata = {"format": FORMAT, "catalog": asdict(self.catalog), "about": about}
+        metadata = {
+            "catalog": asdict(self.catalog),
+            "calibration": self.calibration._asdict(),
+            "fingerprints": asdict(self.fingerprints),
+            "about": {"main": self.main, "terms": self.terms, "scales": self.scales},
+        }
         return pack({**arrays, "reliance": self.reliance}, metadata)
 
     @classmethod
     def from_bytes(cls, blob: bytes) -> Self:
         tensors, metadata = unpack(blob)
-        if metadata.get("format") != FORMAT:
-            raise InputError("The response model was saved by another version. Run its study again.")
         arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
         return cls(
             Preprocessing.from_bytes(arrays["preprocessing"].tobytes()),
@@ -94,93 +120,78 @@ class SavedResponse(SavedModel):
             Classifiers.from_bytes(arrays["classifiers"].tobytes()),
             Catalog(**metadata["catalog"]),
             reliance=arrays["reliance"],
+            calibration=Calibration(**metadata.get("calibration", {})),
+            fingerprints=Fingerprints(**metadata.get("fingerprints", {})),
             **metadata["about"],
         )
 
+    @property
+    def references(self) -> References:
+        return references_of(self.preprocessing)
+
+    def expression(self, samples: Samples) -> np.ndarray:
+        return expression_of(samples.cohort, self.preprocessing.features[self.preprocessing.is_gene])
+
     def coverage(self, samples: Samples) -> np.ndarray:
         """Each gene counts by how much the model uses it."""
-        return np.isfinite(expression_of(samples.cohort, self.preprocessing.features)) @ self.reliance
+        return np.isfinite(self.expression(samples)) @ self.reliance[self.preprocessing.is_gene]
 
     def prepare(self, samples: Samples) -> Prepared:
-        """A file of enough samples is centred on itself, and a smaller one on a training cohort."""
         patients, features = samples.cohort.patients, self.preprocessing.features
         variants = samples.variants.merge(patients[PATIENT_KEY])
         profiles = Profiles(
             samples.cohort, mutation_features(patients, variants, self.catalog), variant_scores(variants)
         )
-        references = self.preprocessing.references
-        alike = {name: each for name, each in references.items() if self.scales.get(name) == samples.scale}
-        comparable = replace(self.preprocessing, references=alike or references)
-        scaled = comparable.transform(profiles.matrix(features), patients)
-        refusals = [
-            self._refusal(cancer_type, samples.scale, by, distance) if by != BY_ITSELF else None
-            for cancer_type, by, distance in zip(
-                patients["cancer_type"], scaled.scaled_by, scaled.distance, strict=True
-            )
-        ]
-        usable = pd.isna(refusals)
-        notes = np.array(list(map(_note, scaled.scaled_by, np.isnan(scaled.markers[:, 0]))), object)
-        notes[~usable] = list(filter(None, refusals))
-        data = FoldData(patients, np.full(len(patients), "test"), features, scaled.inputs, scaled.markers)
+        inputs, markers, usable, notes = scale_samples(
+            self.preprocessing, profiles.matrix(features), patients, samples.scale, self.scales
+        )
+        data = FoldData(patients, np.full(len(patients), "test"), features, inputs, markers)
         return Prepared(data, usable, notes)
 
-    def _refusal(self, cancer_type: str, scale: str, reference: str, distance: float) -> str | None:
-        """Why a sample cannot be scaled by a training cohort, if it cannot."""
-        cohorts = self.preprocessing.cohorts_with(cancer_type)
-        if not cohorts:
-            known = sorted(
-                {name for each in self.preprocessing.references.values() for name in each.cancer_types}
-            )
-            return (
-                f"with under {MIN_COHORT} samples, response is scored against a training cohort of the same "
-                f"cancer type, and there is none of {cancer_type!r}. Give more samples, or --cancer-type "
-                f"with one of: {', '.join(known)}"
-            )
-        units = sorted({self.scales.get(name, "mixed units") for name in cohorts})
-        if scale not in units:
-            return (
-                f"with under {MIN_COHORT} samples, units must be comparable: these are {scale}, and the "
-                f"training cohorts of {cancer_type} are {', '.join(units)}. Convert them, or give more"
-            )
-        if distance > MAX_DISTANCE:
-            return (
-                f"its typical gene is {distance:.1f} standard deviations from {reference}, so they are not "
-                f"comparable. Check the unit and cancer type, or give at least {MIN_COHORT} samples"
-            )
-        return None
-
     def describe(self, data: FoldData) -> pd.DataFrame:
-        """Each patient's probability of response, with what leads it."""
-        shap = pd.DataFrame(
-            self.classifiers.shap(self.main, data.markers, self.checkpoint.latents(data.inputs)).T
-        )
-        by_term = shap.groupby(np.array(self.terms), sort=False).sum()
+        """Each patient's probability of response, the cohort's rate that it assumes, and what leads it."""
+        trained = _training_rate(self.classifiers)
+        rate = self.response_rate or trained
         return pd.DataFrame(
             {
-                "response_probability": self.classifiers.on(self.checkpoint, self.main).probability(data),
-                "response_pathways": [_leading(terms) for _, terms in by_term.items()],
+                "response_probability": self._main(self.calibration.moved(trained, rate)).probability(data),
+                "assumed_response_rate": round(rate, 4),
+                "response_pathways": self._leading_terms(data),
             }
         )
 
     def models(self) -> dict[Predictor, Fitted]:
+        """All assume the training rate. The user's could come from the outcomes that they are judged on."""
         saved = self.classifiers.models
-        on_latents = [each for each in network_predictors(self.main) if each.name in saved]
+        on_latents = {
+            each: self._main(self.calibration)
+            if each.name == self.main
+            else self.classifiers.on(self.checkpoint, each.name)
+            for each in network_predictors(self.main)
+            if each.name in saved
+        }
         baselines = {
             each: model for each in MARKER_BASELINES if isinstance(model := saved.get(each.name), Linear)
         }
-        return {**{each: self.classifiers.on(self.checkpoint, each.name) for each in on_latents}, **baselines}
+        return {**on_latents, **baselines}
 
     def score(self, predictions: pd.DataFrame, patients: pd.DataFrame, seed: int) -> pd.DataFrame:
         return score_models(predictions, patients, list(self.models()), _BOOTSTRAP, seed)
 
+    def _main(self, calibration: Calibration) -> ResponseModel:
+        raw = self.classifiers.on(self.checkpoint, self.main)
+        return ResponseModel(lambda data: calibration.probability(raw.probability(data)))
 
-def _leading(terms: pd.Series) -> str:
-    largest = terms[terms.abs().nlargest(_LEADING).index]
-    return "; ".join(f"{name} ({value:+.2f})" for name, value in largest.items())
+    def _leading_terms(self, data: FoldData) -> list[str]:
+        """A pathway's level is the mean of its standardized features, and its effect is all its latents'."""
+        encoders = self.checkpoint.encoders
+        shap = self.classifiers.shap(self.main, data.markers, self.checkpoint.latents(data.inputs))
+        sizes = [1] * data.markers.shape[1] + encoders.latents
+        starts = np.cumsum(sizes) - sizes
+        effects = self.calibration.slope * np.add.reduceat(shap, starts, axis=1)
+        levels = np.hstack([np.nan_to_num(data.markers), set_scores(encoders, data.inputs)])
+        return leading(np.array(self.terms)[starts], levels, effects, _LEADING)
 
 
-def _note(scaled_by: str, no_burden: bool) -> str:
-    note = f"Scaled against the training cohort {scaled_by}, so it does not depend on other samples."
-    if scaled_by == BY_ITSELF:
-        note = "Centred on the samples in this file, so it depends on them."
-    return note + (" No comparable mutational burden, which is taken as average." if no_burden else "")
+def _training_rate(classifiers: Classifiers) -> float:
+    return float(expit(cast(Linear, classifiers.models["response_rate"]).intercept))

@@ -1,0 +1,55 @@
+"""The means that may leave the lake: none of few patients, and no pair whose difference is one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pancancer_assets.cohorts.cohort import Cohort
+from pancancer_assets.mortality.clinical import ClinicalModel, covariates
+from pancancer_assets.mortality.hazards import Hazards
+from pancancer_assets.mortality.saved.centring import LEAST_GROUP
+from pancancer_assets.mortality.scaling import ALL_PATIENTS, Scaler, gene_moments, groups_of
+
+
+def shareable_scaler(scaler: Scaler, cohort: Cohort, training: np.ndarray) -> tuple[Scaler, np.ndarray]:
+    """The scaler with each type's centre, and the spread within types.
+
+    A centre has the genes that were measured in enough of its patients in the `training` mask.
+    """
+    groups = {group: rows[training[rows]] for group, rows in groups_of(cohort.patients).items()}
+    total = gene_moments(cohort.expression, np.flatnonzero(training))[0][scaler.columns]
+    largest = max(groups, key=lambda group: len(groups[group]))
+    if not scaler.within_type and len(groups[largest]) >= 2 * LEAST_GROUP:
+        # The pooled mean, which this model needs, less the types' means is the mean of everyone else.
+        groups[largest] = groups[largest][LEAST_GROUP:]
+    moments = [gene_moments(cohort.expression, rows) for rows in groups.values()]
+    counts, means, squares = np.array(moments)[:, :, scaler.columns].swapaxes(0, 1)
+    kept, common = counts >= LEAST_GROUP, total >= LEAST_GROUP
+    pooled = np.full_like(scaler.spread, np.nan)
+    if not scaler.within_type:
+        pooled[common] = scaler.centres[ALL_PATIENTS][common]
+        # Where those others are still few, the smallest type joins them.
+        others = total - (counts * kept).sum(axis=0)
+        exposed = np.flatnonzero((others > 0) & (others < LEAST_GROUP))
+        kept[np.where(kept, counts, np.inf).argmin(axis=0)[exposed], exposed] = False
+    shown = np.where(kept, means, np.nan).astype(np.float32)
+    centres = {group: shown[row] for row, group in enumerate(groups) if kept[row].any()}
+    spread = np.where(common, scaler.spread, np.float32(np.nan))
+    within = np.sqrt((squares * kept).sum(axis=0) / np.maximum((counts * kept).sum(axis=0), 1))
+    within = spread if scaler.within_type else np.maximum(within, spread / 10).astype(np.float32)
+    return replace(scaler, centres=centres | {ALL_PATIENTS: pooled}, spread=spread), within
+
+
+def shareable_clinical(model: ClinicalModel, patients: pd.DataFrame) -> ClinicalModel:
+    """A covariate that few of a type's patients have counts for nothing in that type."""
+    by_type = covariates(patients).groupby(patients["cancer_type"].to_numpy())
+    means = by_type.mean().where(by_type.count() >= LEAST_GROUP)[by_type.size() >= LEAST_GROUP]
+    centres = {str(name): mean.tolist() for name, mean in means.iterrows()}
+    return replace(model, centres=centres, overall=means.mean().tolist())
+
+
+def shareable_hazards(hazards: Hazards, patients: pd.DataFrame) -> Hazards:
+    sizes = patients["cancer_type"].value_counts()
+    kept = hazards.only(sorted(sizes.index[sizes >= LEAST_GROUP]))
+    return replace(kept, overall=float(np.mean([*kept.centres.values()] or [0])))
