@@ -58,22 +58,39 @@ def _about(study: Study) -> dict[str, Any]:
     return {"study": study.name, "simulated": study.simulated, "seed": study.seed, "responders": responders}
 
 
+def _headline_schemes(study: Study) -> dict[str, str | None]:
+    return {"mortality": "cv", "response": study.response.headline_scheme if study.response else None}
+
+
 @step(SAVED_MODEL, group="results")
 def saved_model(
     gene_index: pd.DataFrame,
     mortality_model: pd.DataFrame | None,
     mortality_units: pd.DataFrame | None,
+    mortality_scores: pd.DataFrame | None,
     response_model: pd.DataFrame | None,
     response_units: pd.DataFrame | None,
+    response_scores: pd.DataFrame | None,
     about: Annotated[dict[str, Any], Setting(_about)],
+    schemes: Annotated[dict[str, str | None], Setting(_headline_schemes)],
 ) -> pd.DataFrame:
-    """Pack the final models and the gene index into the file that `pancancer predict` reads."""
-    from pancancer_assets.evaluation.model_file import About, ModelFile
+    """Pack the final models, their held-out scores and the gene index into the file for `predict`."""
+    from pancancer_assets.evaluation.model_file import About, Evidence, ModelFile
 
-    tables = {"mortality": (mortality_model, mortality_units), "response": (response_model, response_units)}
-    lines, scales = {}, {}
-    for line, (model, units) in tables.items():
-        if model is not None and units is not None:
-            lines[line], scales[line] = model["model"].item(), sorted(set(units["scale"]))
-    content = ModelFile(About(**about, scales=scales), gene_index, lines).to_bytes()
+    tables = {
+        "mortality": (mortality_model, mortality_units, mortality_scores, "within_type_c"),
+        "response": (response_model, response_units, response_scores, "auc"),
+    }
+    lines, scales, evidence, unfitted = {}, {}, {}, {}
+    for line, (model, units, scores, metric) in tables.items():
+        if model is None or units is None or scores is None:
+            continue
+        if model["reason"].notna().item():
+            unfitted[line] = model["reason"].item()
+            continue
+        lines[line], scales[line] = model["model"].item(), sorted(set(units["scale"]))
+        headline = scores[(scores["scheme"] == schemes[line]) & (scores["metric"] == metric)]
+        evidence[line] = Evidence.of(metric, headline.query("role == 'main' and subset_kind == 'all'"))
+    described = About(**about, scales=scales, evidence=evidence, unfitted=unfitted)
+    content = ModelFile(described, gene_index, lines).to_bytes()
     return pd.DataFrame({"study": [about["study"]], "content": [content]})

@@ -64,10 +64,10 @@ def test_every_table_opens_with_its_stored_rows(released):
 def test_the_model_gives_its_stored_scores(released, stored, expression, unit, given):
     data, wanted = released.study_file.parent / "data", expected(released, stored)
     model = Model.load(f"{released.results}/model.pancancer")
-    scores = model.predict(
-        data / expression, unit, **{key: data / name for key, name in given.items()}
-    ).scores
-    pd.testing.assert_frame_equal(scores[wanted.columns], wanted, atol=1e-5)
+    prediction = model.predict(data / expression, unit, **{key: data / name for key, name in given.items()})
+    pd.testing.assert_frame_equal(prediction.scores[wanted.columns], wanted, atol=1e-5)
+    assert set(prediction.validation.scheme) == {"unverified"}
+    assert prediction.scores.mortality_note.str.contains("not shown to beat chance").all()
 
 
 def test_even_read_only_status_names_the_upgrade_and_sql_and_predict_use_what_is_stored(released, tmp_path):
