@@ -21,6 +21,7 @@ from pancancer_assets.methods.networks.training import (
 )
 from pancancer_assets.methods.networks.weights import unpack
 from pancancer_assets.methods.statistics import auc
+from pancancer_assets.response.features.preprocessing import have_own_scale
 from pancancer_assets.response.fold import FoldData
 from pancancer_assets.response.network.bdvae import BDVAE, Losses
 from pancancer_assets.response.network.checkpoint import Checkpoint
@@ -142,8 +143,11 @@ class Recipe:
         label: str = "BDVAE",
         resume: ResumeSlot | None = None,
     ) -> Iterator[tuple[int, Checkpoint]]:
-        """Learn from the `train` split, and give a checkpoint at each of `epochs`."""
-        data = data.take(data.training)
+        """Learn from the `train` split, and give a checkpoint at each of `epochs`.
+
+        A patient on a borrowed scale stands so far out that an encoder's weights would become their profile.
+        """
+        data = data.take(data.training[have_own_scale(data.cohorts[data.training])])
         splits = {
             name: (data.inputs[rows], data.labels[rows])
             for name in ("train", "validation")
