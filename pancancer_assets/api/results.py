@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import duckdb
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
@@ -117,7 +118,12 @@ class Results:
 
         self._rows("pathway_masks", pathway=pathway)
         manifest = store_of(self.folder).manifest() or {}
-        return draw_pathway(pathway, self.connection, manifest["study"]["simulated"])
+        try:
+            return draw_pathway(pathway, self.connection, manifest["study"]["simulated"])
+        except duckdb.BinderException:
+            raise InputError(
+                f"{self.folder}: its gene tests are an earlier release's. Run the study again to draw them."
+            ) from None
 
     def _rows(self, name: str, **equal: Any) -> pd.DataFrame:
         rows = self.table(name, **equal)

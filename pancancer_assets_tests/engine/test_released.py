@@ -41,7 +41,8 @@ def test_every_table_opens_with_its_stored_rows(released):
             np.sort(results.table(name)[value]), np.sort(expected(released, name)[value])
         )
     assert results.mortality_latents().n_obs == 150
-    assert "<svg" in results.pathway_figure(results.table("pathway_masks").pathway[0]).svg
+    with pytest.raises(InputError, match="Run the study again"):
+        results.pathway_figure(results.table("pathway_masks").pathway[0])
 
 
 @pytest.mark.parametrize(
