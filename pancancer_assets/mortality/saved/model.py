@@ -1,7 +1,7 @@
 """The final model with all that it needs to score new patients, as one safetensors blob."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.harmonize import Samples
+from pancancer_assets.errors import InputError
 from pancancer_assets.evaluation.external import Prepared, SavedModel, leading
 from pancancer_assets.evaluation.fingerprints import Fingerprints
 from pancancer_assets.evaluation.predictor import Fitted, Predictor
