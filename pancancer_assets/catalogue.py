@@ -8,6 +8,7 @@ _WITHOUT_FIGURES = ["cohorts", "evaluation", "mortality.saved", "response.featur
 _SECTIONS = {
     "mortality": {
         "Prediction": ["scores"],
+        "Programs": ["programs"],
         "Tissue signal": ["tissue"],
         "Inside the network": ["model", "explanation"],
         "Clusters": ["subgroups"],

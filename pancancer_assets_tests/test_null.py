@@ -24,9 +24,10 @@ SETTINGS = [
 # Each table's flag, as SQL. A study fires if any row has it.
 FLAGS = {
     "survival_genes": "significant",
+    "programs": "fdr < 0.05",
     "cluster_enrichment": "q_value < 0.05",
     "prognostic_enrichment": "q_value < 0.05",
-    "mortality_cluster_hazards": "p_value < 0.05 AND adjusted AND risk_group = 'high'",
+    "mortality_cluster_hazards": "p_value < 0.05 AND adjusted AND risk_group = 'high' AND fold = 'cv'",
     "pathway_evidence": "significant",
     "response_gene_evidence": "fdr < 0.05",
     "gene_attributions": "prioritized",
@@ -42,6 +43,7 @@ TESTS = {
     "latent_separation": "p_value < 0.05",
     "pathway_evidence": "p_value < 0.05",
     "survival_genes": "p_value < 0.05",
+    "programs": "p_value < 0.05",
 }
 CLAIMS = {
     "predicts survival": ("predicts survival", Verdict.held),
@@ -53,6 +55,7 @@ CLAIMS = {
     "responders lie apart": ("in latent space", Verdict.held),
     "clusters differ": ("clusters differ", Verdict.held),
     "a gene goes with survival": ("with survival", Verdict.held),
+    "a program predicts survival": ("recurring program", Verdict.held),
     "a pathway goes with response": ("with response", Verdict.held),
     "worse than chance": ("worse than chance", Verdict.failed),
     "the control is not at chance": ("shuffled outcomes", Verdict.failed),

@@ -34,27 +34,30 @@ def _loaded(study: Path, weights: Path) -> tuple[Any, Any, Any]:
     from pancancer_assets.mortality.model.network import Dann
 
     fold, _, _ = paper_fold(study)
-    return Dann.from_bytes(weights.read_bytes()), fold.x, fold.x[fold.training].mean(axis=0)
+    return Dann.from_bytes(weights.read_bytes()), fold, fold.x[fold.training].mean(axis=0)
 
 
 def product(clock: Clock, study: Path, weights: Path) -> tuple[Any, Any]:
-    from pancancer_assets.methods.networks.attribution import integrated_gradients
+    from dataclasses import replace
 
-    network, x, baseline = _loaded(study, weights)
-    first = network.first_layer
+    import numpy as np
+
+    from pancancer_assets.mortality.genes.attributions import attribute
+
+    network, fold, baseline = _loaded(study, weights)
     with clock():
-        attributions = integrated_gradients(
-            first.weight, first.bias, network.risk_from, x[:PATIENTS], baseline, STEPS
-        )
-    return attributions[:CAPTUM_PATIENTS], network.risk(x[:CAPTUM_PATIENTS]) - network.risk(baseline[None])
+        attributions = attribute(network, fold.take(np.arange(PATIENTS)), baseline)
+    first = fold.take(np.arange(CAPTUM_PATIENTS))
+    origin = replace(first, x=np.tile(baseline, (CAPTUM_PATIENTS, 1)))
+    return attributions[:CAPTUM_PATIENTS], network.risk(first) - network.risk(origin)
 
 
 def plain(clock: Clock, study: Path, weights: Path) -> Any:
     import torch
     from captum.attr import IntegratedGradients
 
-    network, x, baseline = _loaded(study, weights)
-    explainer = IntegratedGradients(lambda genes: network.risk_from(network.first_layer(genes)))
-    inputs, origin = torch.tensor(x[:CAPTUM_PATIENTS]), torch.tensor(baseline[None])
+    network, fold, baseline = _loaded(study, weights)
+    explainer = IntegratedGradients(lambda genes: network.risk_from(network.project(genes), None))
+    inputs, origin = torch.tensor(fold.x[:CAPTUM_PATIENTS]), torch.tensor(baseline[None])
     with clock():
         return explainer.attribute(inputs, origin, n_steps=STEPS, internal_batch_size=512).detach().numpy()

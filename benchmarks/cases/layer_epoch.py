@@ -48,7 +48,7 @@ def save_activations(clock: Clock, layer: Path) -> None:
     from pancancer_assets.mortality.model.training import trained
 
     fold, recipe, _ = paper_fold(layer.with_name("study.yaml"))
-    np.savez(layer, x=trained(fold, recipe, 0, EPOCH).read(fold.x, (FEATURE_LAYER,))[FEATURE_LAYER])
+    np.savez(layer, x=trained(fold, recipe, 0, EPOCH).read(fold, (FEATURE_LAYER,))[FEATURE_LAYER])
 
 
 def _loaded(layer: Path) -> tuple[Any, Any, Any]:

@@ -36,5 +36,7 @@ def scores(clock: Clock, study: Path, lake: Path, overrides: list[str], precisio
         study, lake, "0", *overrides, f"mortality.training.precision={precision}"
     )
     outcome = fold.outcome[fold.scored]
-    risks = (trained(fold, recipe, seed, settings.epochs).risk(fold.x[fold.scored]) for seed in range(SEEDS))
+    risks = (
+        trained(fold, recipe, seed, settings.epochs).risk(fold.take(fold.scored)) for seed in range(SEEDS)
+    )
     return [mean_c(outcome.time, outcome.event, risk, outcome.types) for risk in risks]

@@ -38,7 +38,7 @@ def read_layers(clock: Clock, study: Path) -> None:
     fold, recipe, _ = paper_fold(study)
     network = Dann(len(fold.genes), len(set(fold.outcome.types)), 1, recipe.network).eval()
     with clock():
-        activations_of(network, fold.x)
+        activations_of(network, fold)
 
 
 def gigabytes(clock: Clock, study: Path) -> dict[str, float]:

@@ -26,7 +26,7 @@ _SHOWN = {
         FROM leaderboard {_HEADLINE} ORDER BY line, value DESC, model""",
     ),
     "cluster_survival": (
-        "Survival of held-out patients by cluster, at the same mix of types or cohorts:",
+        "Held-out survival by third of the risk, or by cluster, at the same mix of types or cohorts:",
         f"""SELECT concat_ws(' ', line, endpoint) AS outcome, cluster, patients, events,
             round(median_days) AS median_days, trend_p
         FROM cluster_survival {_HEADLINE}

@@ -121,7 +121,10 @@ CLUSTER_SURVIVAL = SharedView(
     [
         SCHEME,
         text("endpoint", "Response: `pfs`, `os` or `pfs_or_os`. NULL for the study's `mortality.endpoint`."),
-        text("cluster", "Mortality: `low`, `middle` or `high` risk. Response: `C1-NR`, `C2-R`, `C3-Mixed`."),
+        text(
+            "cluster",
+            "Mortality: `low`, `middle` or `high` third of the risk. Response: `C1-NR`, `C2-R`, `C3-Mixed`.",
+        ),
         integer("patients", "Held-out patients, pooled over folds."),
         integer("events", "Those who had the event."),
         number("median_days", "Kaplan-Meier median. NULL if not reached."),

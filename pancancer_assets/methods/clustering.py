@@ -12,6 +12,7 @@ from pancancer_assets.methods.neighbours import nearest
 from pancancer_assets.study.analysis import Leiden
 
 SUBSAMPLE_SHARE = 0.8
+_RESOLUTIONS, _FEW = [0.5, 0.25, 0.125, 0.0625], 5
 MOST_PATIENTS = 12_000
 """With more, a patient's neighbours span less and less, and the graph falls into ever more islands."""
 
@@ -46,9 +47,11 @@ def _graph(points: np.ndarray, settings: Leiden) -> igraph.Graph:
 
 def _communities(graph: igraph.Graph, settings: Leiden, seed: int) -> list[int]:
     kind = leidenalg.RBConfigurationVertexPartition
-    return leidenalg.find_partition(
-        graph, kind, resolution_parameter=settings.resolution, seed=seed
-    ).membership
+    for resolution in [settings.resolution] if settings.resolution else _RESOLUTIONS:
+        found = leidenalg.find_partition(graph, kind, resolution_parameter=resolution, seed=seed)
+        if len(found) <= _FEW:
+            break
+    return found.membership
 
 
 def assign(x: np.ndarray, labels: np.ndarray, new: np.ndarray, k: int = 15) -> np.ndarray:

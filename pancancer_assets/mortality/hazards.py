@@ -52,12 +52,14 @@ class Hazards:
 class RiskModel:
     """A fitted model of survival: each patient's log relative hazard, and the baselines that go with it.
 
-    With `is_logit`, the output is the log odds of a recorded death, which has no arbitrary offset.
+    With `is_logit`, the output is the log odds of a recorded death, which has no arbitrary offset. With
+    `spread`, the risk is given in units of that, which are the same for every type.
     """
 
     output: Callable[[Fold], np.ndarray]
     hazards: Hazards
     is_logit: bool = False
+    spread: Callable[[Fold], np.ndarray | float] = lambda _: 1.0
 
     @classmethod
     def of(cls, training: Fold, output: Callable[[Fold], np.ndarray]) -> Self:
@@ -67,6 +69,7 @@ class RiskModel:
     def predict(self, data: Fold) -> pd.DataFrame:
         output = self.output(data)
         frame = self.hazards.predict(output, data.outcome.types).assign(death_probability=np.nan)
+        frame["risk"] /= self.spread(data)
         return frame.assign(risk=output, death_probability=expit(output)) if self.is_logit else frame
 
 

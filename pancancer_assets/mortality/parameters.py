@@ -41,6 +41,10 @@ def line(study: Study) -> settings.Mortality:
     return study.mortality
 
 
+def has_programs(study: Study) -> bool:
+    return line(study).recipe.has_programs
+
+
 def _tested_folds(study: Study) -> list[str]:
     return [fold for fold in mortality_folds(study) if fold != FINAL_FOLD or line(study).final_test_share]
 

@@ -20,8 +20,8 @@ class Umap(Settings):
     iterations: int = Field(200, ge=10, le=5000)
     """Passes of the layout over the neighbour graph."""
     engine: Literal["builtin", "umap-learn"] = "builtin"
-    """What lays out the neighbours. `builtin` is several times quicker, and `paper` takes it too where every
-    epoch is mapped."""
+    """What lays out the neighbours. `builtin` is several times quicker, and always maps the layers
+    where every epoch is mapped."""
 
 
 class Surrogate(Settings):
@@ -46,7 +46,7 @@ class Leiden(Settings):
 
     neighbours: int | None = Field(None, ge=2, le=2000)
     """Neighbours of each patient, capped by their number. Default: its square root, from 10 to 50."""
-    resolution: float = Field(0.3, gt=0, le=100)
-    """Higher gives more, smaller clusters."""
+    resolution: float | None = Field(None, gt=0, le=100)
+    """Higher gives more clusters. Default: 0.5, halved up to three times while there are over five."""
     stability_repeats: int = Field(5, ge=0, le=1000)
     """Subsamples that are clustered again, to measure the stability of the final model's clusters."""

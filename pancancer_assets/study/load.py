@@ -24,8 +24,6 @@ def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
     document = _document(path, overrides)
     for line, preset in PRESETS.get(str(document.get("preset")), {}).items():
         if isinstance(document.get(line), dict):
-            if line == "mortality" and document[line].get("snapshots") == "all":
-                preset = _merged(preset, {"maps": {"umap": {"engine": "builtin"}}})
             document[line] = _merged(preset, document[line])
     try:
         study = Study.model_validate(document, context={"folder": path.absolute().parent})

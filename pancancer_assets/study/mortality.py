@@ -12,7 +12,9 @@ from pancancer_assets.study.cohort import CohortFiles
 Endpoint = Literal["os", "pfi"]
 EpochRule = Literal["concordance", "plateau", "last"]
 
-_DEFAULT_SNAPSHOTS, _KEPT_OF_ALL = 8, 5
+_DEFAULT_SNAPSHOTS = 8
+_KEPT_OF_ALL = [1, 5, 10, 50, 70, 100, 300]
+"""The epochs of the paper's maps."""
 
 
 class Inputs(Settings):
@@ -32,7 +34,7 @@ class Stem(Settings):
     units: int = Field(64, ge=1, le=10_000)
     """Units of the hidden layer."""
     rank: int = Field(4, ge=1, le=1000)
-    """Width of the bottleneck. A wider one lets more tissue signal into the feature layer."""
+    """Width of the bottleneck, in a network without `programs`. With them it holds just the risk's parts."""
     dropout: float = Field(0.5, ge=0, lt=1)
     """Dropout on the hidden layer."""
     gradient_penalty: float = Field(2.0, ge=0)
@@ -47,6 +49,9 @@ class Network(Settings):
     stem: Stem | None = Stem()
     """With `null`, the feature layer reads the genes directly and every layer has batch normalization and
     He initialization, as in the paper."""
+    programs: bool = True
+    """Fill the feature layer with programs of co-expressed genes beside the learned risk, and align it within
+    each cancer type. It needs a stem and the Cox loss."""
     features: int = Field(16, ge=1, le=10_000)
     """Units of the feature layer."""
     head_units: int = Field(32, ge=1, le=10_000)
@@ -96,6 +101,10 @@ class Recipe:
 
     network: Network
     training: Training
+
+    @property
+    def has_programs(self) -> bool:
+        return self.network.programs and self.network.stem is not None and self.training.loss == "cox"
 
     @property
     def lessons(self) -> Lessons:
@@ -183,7 +192,7 @@ class Mortality(Settings):
     """The epochs that get maps and scores, with the last one. Default: up to eight, closer early on."""
     keep_epochs: list[PositiveInt] | None = None
     """The snapshots whose checkpoints, activations and SHAP values stay on disk, with the last one.
-    Default: every snapshot, or with `snapshots: all` up to five."""
+    Default: every snapshot, or with `snapshots: all` the paper's: 1, 5, 10, 50, 70, 100 and 300."""
     map_folds: list[str] = Field(["0"], min_length=1)
     """The folds that get SHAP values, maps and probes at every snapshot."""
     surrogate: Explainer = Explainer()
@@ -214,6 +223,12 @@ class Mortality(Settings):
         return Recipe(self.network, self.training)
 
     @property
+    def layer_maps(self) -> Maps:
+        """The layers' maps. umap-learn would take days over every epoch."""
+        umap = self.maps.umap.model_copy(update={"engine": "builtin"} if self.snapshots == "all" else {})
+        return self.maps.model_copy(update={"umap": umap})
+
+    @property
     def snapshot_epochs(self) -> list[int]:
         if self.snapshots == "all":
             return list(range(1, self.epochs + 1))
@@ -225,7 +240,7 @@ class Mortality(Settings):
     def kept_epochs(self) -> list[int]:
         if self.keep_epochs is not None:
             return self._reached(self.keep_epochs)
-        return self._reached(self._spaced(_KEPT_OF_ALL)) if self.snapshots == "all" else self.snapshot_epochs
+        return self._reached(_KEPT_OF_ALL) if self.snapshots == "all" else self.snapshot_epochs
 
     def _spaced(self, count: int) -> list[int]:
         return [round(self.epochs ** (step / (count - 1))) for step in range(count)]
@@ -244,7 +259,7 @@ class Mortality(Settings):
 PAPER: dict[str, Any] = {
     "final_test_share": 0.2,
     "inputs": {"within_type": False, "max_genes": None, "clip": None},
-    "network": {"stem": None, "features": 1000, "head_units": 1000, "dropout": 0.1},
+    "network": {"stem": None, "programs": False, "features": 1000, "head_units": 1000, "dropout": 0.1},
     "training": {
         "loss": "vital_status",
         "adversary_weight": 0.01,
@@ -256,7 +271,7 @@ PAPER: dict[str, Any] = {
     },
     "epochs": 499,
     "select_epoch": "last",
-    "snapshots": [1, 5, 10, 50, 70, 100, 300, 499],
+    "snapshots": "all",
     "map_folds": [FINAL_FOLD],
     "surrogate": {
         "target": "vital_status",

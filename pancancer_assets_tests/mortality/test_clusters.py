@@ -10,7 +10,7 @@ from pancancer_assets.mortality.subgroups.annotation import (
     look_up_prognosis,
 )
 from pancancer_assets.mortality.subgroups.marker_genes import explain_clusters
-from pancancer_assets.mortality.subgroups.survival import cluster_survival
+from pancancer_assets.mortality.subgroups.survival import cluster_survival, match_clusters
 from pancancer_assets.study.mortality import ClusterGenes
 from pancancer_assets_tests.mortality.helpers import toy_fold
 
@@ -24,11 +24,15 @@ def survival_of(labels):
         split="test",
         cluster=labels,
         risk_order=(labels + 0.5) / (labels.max() + 1),
+        risk_third=np.where(labels, "high", "low"),
         time=FOLD.outcome.time,
         event=FOLD.outcome.event.astype(int),
     )
-    tests, _, hazards, _ = cluster_survival(table, FOLD.patients)
-    return tests.set_index(["fold", "test"]), hazards.set_index(["adjusted", "risk_group"])
+    matches = pd.DataFrame({"fold": "0", "cluster": np.unique(labels), "subgroup": np.unique(labels)})
+    tests, _, hazards, _ = cluster_survival(table, matches, FOLD.patients)
+    return tests.set_index(["fold", "test"]), hazards.query("fold == 'cv'").set_index(
+        ["adjusted", "risk_group"]
+    )
 
 
 def test_clusters_of_risk_show_a_trend_with_lifelines_hazard_ratio():
@@ -97,7 +101,7 @@ def test_only_prognostic_calls_of_measured_genes_count():
     calls = pd.DataFrame(
         {"gene": genes, "cancer": "x", "direction": "unfavorable", "prognostic": np.arange(31) >= 4}
     )
-    ribbons, tests = look_up_prognosis(LEADING, BACKGROUND, calls)
+    ribbons, tests = look_up_prognosis(LEADING, 10, BACKGROUND, calls)
     row = tests.set_index("direction").loc["unfavourable"]
     assert ribbons.gene.tolist() == BACKGROUND[4:10].tolist()
     assert row.background_rate == 26 / 200
@@ -116,3 +120,23 @@ def test_enrichment_is_tested_only_if_held_out_patients_bear_the_clusters_out(z,
     tests = pd.DataFrame([{"fold": "cv", "test": "trend", "statistic": z, "p_value": p_value}])
     (row,) = if_clusters_hold(pd.DataFrame({"p_value": [1e-9], "q_value": [1e-7]}), tests).itertuples()
     assert (row.q_value < 0.05) == kept == (row.reason is None)
+
+
+def test_ribbons_follow_the_genes_that_recur_in_most_cancers_and_tests_do_not():
+    calls = pd.DataFrame({"gene": BACKGROUND[[0, 8, 8, 9, 9, 9]], "cancer": list("aababc")})
+    ribbons, tests = look_up_prognosis(
+        LEADING, 2, BACKGROUND, calls.assign(direction="favorable", prognostic=True)
+    )
+    assert set(ribbons.gene) == set(BACKGROUND[8:10])
+    assert tests.set_index("direction").prognostic["any"] == 1
+
+
+def test_clusters_are_matched_across_folds_by_their_training_patients():
+    labels = np.arange(240) % 3
+    final, fold = (
+        FOLD.keys.assign(fold=name, cluster=own) for name, own in (("final", labels), ("0", 2 - labels))
+    )
+    fold.loc[FOLD.held_out, "cluster"] = 0
+    matches = match_clusters(pd.concat([final, fold]))
+    assert matches.subgroup.tolist() == [2, 1, 0]
+    assert (matches[["overlap", "agreement"]] == 1).all(axis=None)

@@ -103,7 +103,10 @@ def test_the_paper_preset_runs_with_a_held_out_final_fold(tiny):
 
 def test_maps_of_epochs_that_are_not_kept_equal_those_from_disk(tiny):
     every = ["mortality.epochs=3", "mortality.snapshots=all"]
-    replayed, stored = build(*tiny, *every, "mortality.keep_epochs=[1]"), build(*tiny, *every)
+    replayed, stored = (
+        build(*tiny, *every, "mortality.keep_epochs=[1]"),
+        build(*tiny, *every, "mortality.keep_epochs=[1, 2]"),
+    )
     pd.testing.assert_frame_equal(
         replayed.read("layer_manifolds"), stored.read("layer_manifolds"), check_exact=True
     )
@@ -140,6 +143,7 @@ def test_a_program_that_is_low_in_the_best_cluster_is_called_low_everywhere(smal
     genes = small_build.read("cluster_genes").query("cluster == 0 and gene in @planted")
     assert (genes.expression == genes.gene.map(planted).map({1: "low", -1: "high"})).all()
     sets = small_build.read("cluster_enrichment").query("cluster == 0 and q_value < 0.05")
+    sets = sets[sets.gene_set.str.endswith("program")]
     assert dict(zip(sets.gene_set, sets.expression, strict=True)) == {
         "simulated_harmful_program": "low",
         "simulated_protective_program": "high",

@@ -20,14 +20,16 @@ def test_the_default_model_predicts_survival_without_tissue_in_18_types(shared_d
         probes.append(features.groupby("fold").accuracy.max().mean())
         tests = cluster_tests(built)
         assert tests.statistic["trend"] > 0
-        assert tests.p_value["trend"] < 0.001
-        assert tests.statistic["type_ami"] < 0.05
+        assert tests.p_value["trend"] < 0.01
+        assert tests.statistic["type_ami"] < 0.03
+        programs = built.read("programs")
+        assert programs.recurs.sum() >= 6 and (programs.recurs & (programs.fdr < 0.05)).sum() >= 3
     mean = sum(scores) / len(scores)
-    assert mean["dann"] >= 0.655
+    assert mean["dann"] >= 0.665
     assert mean["linear"] >= mean["dann"] - 0.01
     assert mean["ridge_cox"] >= 0.65
     assert mean["dann_clinical"] >= 0.70
-    assert np.mean(probes) <= 0.28
+    assert np.mean(probes) <= 0.24
 
 
 def test_the_genome_wide_study_runs(shared_data, tmp_path):

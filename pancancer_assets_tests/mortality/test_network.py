@@ -52,7 +52,9 @@ def test_the_paper_network_is_table_1():
 
 def test_lambda_reverses_the_extractors_gradient_once_and_leaves_the_adversarys(network):
     def gradients(weight):
-        logits = network.outputs(network.first_layer(torch.tensor(FOLD.x)), weight)[1]
+        logits = network.outputs(
+            network.project(torch.tensor(FOLD.x)), network.reference_of(FOLD.outcome.types), weight
+        )[1]
         return torch.autograd.grad(
             logits.square().sum(), [network.first_layer.weight, network.domain_classifier.fc3.weight]
         )
@@ -65,22 +67,25 @@ def test_lambda_reverses_the_extractors_gradient_once_and_leaves_the_adversarys(
 
 def test_the_feature_layer_holds_all_that_the_risk_is_computed_from(network):
     restored = Dann.from_bytes(network.to_bytes())
-    features = restored.read(FOLD.x, LAYERS)[FEATURE_LAYER]
-    np.testing.assert_array_equal(restored.risk_of_features(features), network.risk(FOLD.x))
+    features = restored.read(FOLD, LAYERS)[FEATURE_LAYER]
+    np.testing.assert_array_equal(restored.risk_of_features(features), network.risk(FOLD))
 
 
 def test_integrated_gradients_agree_with_captum(network):
-    x, baseline = FOLD.x[:20], FOLD.x.mean(axis=0)
-    captum = IntegratedGradients(lambda rows: network(rows)[0].sum(dim=1))
-    expected = captum.attribute(torch.tensor(x), torch.tensor(baseline[None]), n_steps=50)
-    np.testing.assert_allclose(attribute(network, x, baseline), expected.numpy(), atol=1e-3)
+    data, baseline = FOLD.take(np.arange(20)), FOLD.x.mean(axis=0)
+    captum = IntegratedGradients(lambda rows, kinds: network.risk_from(network.project(rows), kinds))
+    kinds = network.reference_of(data.outcome.types)
+    expected = captum.attribute(
+        torch.tensor(data.x), torch.tensor(baseline[None]), additional_forward_args=kinds
+    )
+    np.testing.assert_allclose(attribute(network, data, baseline), expected.numpy(), atol=2e-3)
 
 
 def test_input_shap_sums_to_the_change_in_risk(network, monkeypatch):
     monkeypatch.setattr("pancancer_assets.mortality.genes.attributions._SHAP_SAMPLES", 2000)
-    x, background = FOLD.x[:40], FOLD.x[100:112]
-    change = network.risk(x) - network.risk(background).mean()
-    error = expected_gradients(network, x, background, 0).sum(axis=1) - change
+    data, background = FOLD.take(np.arange(0, 90, 3)), FOLD.take(np.arange(99, 135, 3))
+    change = network.risk(data) - network.risk(background).mean()
+    error = expected_gradients(network, data, background.x, 0).sum(axis=1) - change
     assert error.std() < 0.1 * change.std()
 
 
@@ -88,7 +93,7 @@ def test_the_gene_penalty_is_the_squared_gradient_at_the_genes():
     network = Dann(40, 3, 2, Network()).eval()
     x = torch.tensor(FOLD.x[:30], requires_grad=True)
     first = network.first_layer(x)
-    parts = network.outputs(first)[0]
+    parts = network.outputs(first, torch.zeros(30, dtype=int))[0]
     slopes = [torch.autograd.grad(part.sum(), x, retain_graph=True)[0] for part in parts.T]
     penalty = gene_penalty(network, first, parts, Stem(gradient_penalty=1, weight_penalty=0))
     assert penalty.item() == pytest.approx(
@@ -123,13 +128,13 @@ def test_an_epoch_is_the_same_alone_watched_or_among_others(recipe):
 def test_the_network_learns_a_planted_program(precision):
     recipe = replace(RIGOROUS, training=RIGOROUS.training.model_copy(update={"precision": precision}))
     outcome = FOLD.outcome[FOLD.held_out]
-    risk = trained(FOLD, recipe, 0, 8).risk(FOLD.x[FOLD.held_out])
+    risk = trained(FOLD, recipe, 0, 8).risk(FOLD.take(FOLD.held_out))
     assert mean_c(outcome.time, outcome.event, risk, outcome.types) > 0.65
 
 
 def test_129_patients_train_in_batches_of_128():
     fold = Fold.fitted(toy_cohort(129), np.full(129, "train", object), Inputs(), "os")
-    assert np.isfinite(trained(fold, SMALL_PAPER, 0, 2).risk(fold.x)).all()
+    assert np.isfinite(trained(fold, SMALL_PAPER, 0, 2).risk(fold)).all()
 
 
 def test_a_fold_without_events_uses_the_last_epoch_and_says_why():

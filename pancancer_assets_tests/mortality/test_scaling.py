@@ -69,7 +69,7 @@ def test_an_endpoint_that_nobody_has_is_refused():
     [
         ({"epochs": 7, "snapshots": [1, 5, 499]}, [1, 5, 7], [1, 5, 7]),
         ({"epochs": 4, "snapshots": "all", "keep_epochs": [2]}, [1, 2, 3, 4], [2, 4]),
-        ({"epochs": 81, "snapshots": "all"}, list(range(1, 82)), [1, 3, 9, 27, 81]),
+        ({"epochs": 81, "snapshots": "all"}, list(range(1, 82)), [1, 5, 10, 50, 70, 81]),
         ({"epochs": 9, "snapshots": [3], "keep_epochs": [5]}, [3, 5, 9], [5, 9]),
     ],
 )

@@ -108,11 +108,9 @@ def test_the_real_studies_load(shared_data, name, preset):
     assert load_study(shared_data.parent / "studies" / f"{name}.yaml", [f"preset={preset}"]).name == name
 
 
-def test_the_paper_preset_maps_with_umap_learn_unless_every_epoch_is_mapped(study_file):
-    study_file.write_text(STUDY)
-
-    def engine(*overrides):
-        return load_study(study_file, ["preset=paper", *overrides]).mortality.maps.umap.engine
-
-    assert (engine(), engine("mortality.snapshots=all")) == ("umap-learn", "builtin")
-    assert engine("mortality.snapshots=all", "mortality.maps.umap.engine=umap-learn") == "umap-learn"
+def test_the_paper_preset_scores_every_epoch_and_keeps_the_papers(study_file):
+    line = load_study(study_file, ["preset=paper"]).mortality
+    assert (len(line.snapshot_epochs), line.kept_epochs) == (499, [1, 5, 10, 50, 70, 100, 300, 499])
+    assert (line.maps.umap.engine, line.layer_maps.umap.engine) == ("umap-learn", "builtin")
+    few = load_study(study_file, ["preset=paper", "mortality.snapshots=[10]"]).mortality
+    assert few.layer_maps.umap.engine == "umap-learn"

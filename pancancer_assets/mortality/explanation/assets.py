@@ -114,7 +114,7 @@ def layer_manifolds(
     layer_shap: Partitions,
     recipe: Recipe,
     explainer: Explainer,
-    maps: Annotated[settings.Maps, Setting("mortality.maps")],
+    maps: Annotated[settings.Maps, Setting("mortality.layer_maps")],
     seed: Seed,
     epochs: list[int],
     resume: ResumeSlot,

@@ -39,7 +39,7 @@ def layers_at(
             values = layers_from_table(shap.read(epoch=epoch), "shap")
         else:
             network = next(replay).network
-            units = activations_of(network, fold.x)
+            units = activations_of(network, fold)
             values, _ = explain_layers(fold, network, units, explainer, seed)
         yield epoch, {"activation": units, "shap": values}
 

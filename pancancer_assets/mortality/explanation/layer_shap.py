@@ -29,7 +29,7 @@ def explain_features(
     fold: Fold, network: Dann, explainer: Explainer, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The feature layer's SHAP values, and the network's risks."""
-    features = network.read(fold.x, (FEATURE_LAYER,))[FEATURE_LAYER]
+    features = network.read(fold, (FEATURE_LAYER,))[FEATURE_LAYER]
     risk = network.risk_of_features(features)
     return explain_layer(fold, features, risk, explainer, seed)[0], risk
 

@@ -1,5 +1,7 @@
 """Each gene's contribution to the network's risk."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import torch
@@ -7,7 +9,7 @@ import torch
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.methods.networks.attribution import integrated_gradients
-from pancancer_assets.methods.resampling import at_most
+from pancancer_assets.methods.resampling import at_most, members
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.network import Dann
 
@@ -16,30 +18,48 @@ SHOWN_GENES = 20
 _SHAP_SAMPLES = 64
 
 
-def attribute(network: Dann, x: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+def attribute(network: Dann, data: Fold, baseline: np.ndarray) -> np.ndarray:
     """Integrated Gradients of the risk from one baseline."""
-    layer = network.first_layer
-    return integrated_gradients(layer.weight, layer.bias, network.risk_from, x, baseline)
+
+    def within(x: np.ndarray, risk: _Risk) -> np.ndarray:
+        return integrated_gradients(*network.gene_weights, risk.from_projection, x, baseline)
+
+    return _by_alignment(network, data, within)
 
 
-class _Risk(torch.nn.Module):
-    def __init__(self, network: Dann) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.network.risk_from(self.network.first_layer(x))[:, None]
-
-
-def expected_gradients(network: Dann, x: np.ndarray, background: np.ndarray, seed: int) -> np.ndarray:
+def expected_gradients(network: Dann, data: Fold, background: np.ndarray, seed: int) -> np.ndarray:
     """SHAP values of the risk, by the shap package."""
     from shap import GradientExplainer
 
-    x_rows, background_rows = (
-        torch.tensor(rows, device=network.first_layer.weight.device) for rows in (x, background)
-    )
-    explainer = GradientExplainer(_Risk(network), background_rows, batch_size=_SHAP_SAMPLES)
-    return explainer.shap_values(x_rows, _SHAP_SAMPLES, rseed=seed)[..., 0].astype(np.float32)
+    def within(x: np.ndarray, risk: _Risk) -> np.ndarray:
+        rows, others = (torch.tensor(each, device=risk.reference.device) for each in (x, background))
+        explainer = GradientExplainer(risk, others, batch_size=_SHAP_SAMPLES)
+        return explainer.shap_values(rows, _SHAP_SAMPLES, rseed=seed)[..., 0]
+
+    return _by_alignment(network, data, within)
+
+
+class _Risk(torch.nn.Module):
+    """The network's risk for patients who share an alignment."""
+
+    def __init__(self, network: Dann, reference: torch.Tensor) -> None:
+        super().__init__()
+        self.network, self.reference = network, reference
+
+    def from_projection(self, first: torch.Tensor) -> torch.Tensor:
+        return self.network.risk_from(first, self.reference.expand(len(first)))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.from_projection(self.network.project(x))[:, None]
+
+
+def _by_alignment(
+    network: Dann, data: Fold, explain: Callable[[np.ndarray, _Risk], np.ndarray]
+) -> np.ndarray:
+    references, values = network.reference_of(data.outcome.types), np.empty(data.x.shape, np.float32)
+    for rows in members(references.cpu(), len(values)):
+        values[rows] = explain(data.x[rows], _Risk(network, references[rows[0]]))
+    return values
 
 
 def attribute_fold(
@@ -47,13 +67,14 @@ def attribute_fold(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The attributions of up to `limit` patients, the genes' ranks, and the leading genes' values."""
     rows = at_most(fold.held_out if len(fold.held_out) else fold.training, limit, seed)
-    x, keys = fold.x[rows], fold.keys.iloc[rows]
+    shown, keys = fold.take(rows), fold.keys.iloc[rows]
+    x = shown.x
     in_training = np.isin(np.arange(len(fold.x)), fold.training)
     mean = fold.x.mean(axis=0, where=in_training[:, None], dtype=float).astype(np.float32)
-    methods = {IG: attribute(network, x, mean)}
+    methods = {IG: attribute(network, shown, mean)}
     if with_shap:
         methods["shap"] = expected_gradients(
-            network, x, fold.x[at_most(fold.training, _SHAP_SAMPLES, seed)], seed
+            network, shown, fold.x[at_most(fold.training, _SHAP_SAMPLES, seed)], seed
         )
     vectors, rankings, points = [], [], []
     for method, values in methods.items():

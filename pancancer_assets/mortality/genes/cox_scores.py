@@ -29,7 +29,7 @@ class Scores(NamedTuple):
     by_type: pd.DataFrame
 
 
-class _Stratum:
+class Stratum:
     """One cohort's patients of one type, the longest followed first."""
 
     def __init__(self, rows: np.ndarray, outcome: Outcome, risk: np.ndarray) -> None:
@@ -89,7 +89,7 @@ def cox_scores(cohort: Cohort, outcome: Outcome) -> Scores:
     model = fit_clinical(cohort.patients, outcome, np.arange(len(outcome.time)))
     clinical, risk = model.design(cohort.patients), model.risk(cohort.patients)
     strata = {
-        group: _Stratum(rows[outcome.known[rows]], outcome, risk)
+        group: Stratum(rows[outcome.known[rows]], outcome, risk)
         for group, rows in groups_of(cohort.patients).items()
         if outcome.event[rows].any()
     }

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.lake.vectors import to_matrix, to_vectors
+from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.network import LAYERS, Dann
 
 Layers = dict[str, np.ndarray]
 """A matrix for each layer, with a row for each patient."""
 
 
-def activations_of(network: Dann, x: np.ndarray) -> Layers:
-    read = network.read(x, LAYERS)
+def activations_of(network: Dann, data: Fold) -> Layers:
+    read = network.read(data, LAYERS)
     return {layer: read[layer] for layer in LAYERS}
 
 

@@ -1,7 +1,7 @@
 """The network: its inputs, training, layers and held-out predictions."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -44,10 +44,6 @@ from pancancer_assets.mortality.parameters import (
     predictions_table,
 )
 from pancancer_assets.mortality.predictors import controls_of
-
-if TYPE_CHECKING:
-    pass
-
 
 DANN_GENES = Table(
     "dann_genes",
@@ -184,7 +180,7 @@ def dann_activations(
     from pancancer_assets.mortality.model.network import checkpoint
 
     for epoch in epochs:
-        layers = activations_of(checkpoint(dann_checkpoints, epoch), data.x)
+        layers = activations_of(checkpoint(dann_checkpoints, epoch), data)
         yield epoch, layers_to_table(data.keys, layers, "activation")
 
 

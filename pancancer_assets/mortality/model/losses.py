@@ -107,9 +107,9 @@ def gene_penalty(network: Dann, first: torch.Tensor, parts: torch.Tensor, stem: 
     For a linear model the first is the ridge penalty. A deep network escapes a penalty on weights alone by
     shrinking them and growing its later layers, and then overfits; it cannot escape this one.
     """
-    weight = network.first_layer.weight
+    weight = network.gene_weights[0]
     gram = weight @ weight.T
-    penalty = stem.weight_penalty * gram.diagonal().sum()  # trace() would wait for a GPU.
+    penalty = stem.weight_penalty * network.first_layer.weight.square().sum()
     for part in parts.unbind(dim=1):
         gradient = torch.autograd.grad(part.sum(), first, create_graph=True)[0].float()
         penalty = penalty + stem.gradient_penalty * (gradient @ gram * gradient).sum() / len(first)

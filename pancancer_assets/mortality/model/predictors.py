@@ -19,8 +19,8 @@ def dann(training: "Fold", network: "Dann", choice: "Choice", loss: str) -> Fitt
     """The network, which is already trained."""
     from pancancer_assets.mortality.hazards import RiskModel
 
-    hazards = choice.hazards(network.risk(training.x), training.outcome)
-    return RiskModel(lambda data: network.risk(data.x), hazards, loss == "vital_status")
+    hazards = choice.hazards(network.hazard(training), training.outcome)
+    return RiskModel(network.hazard, hazards, loss == "vital_status", network.spread)
 
 
 @predictor("variant", "DANN with age, sex and stage")
@@ -31,7 +31,8 @@ def dann_clinical(training: "Fold", network: "Dann") -> Fitted:
 
     clinical = fit_clinical(training.patients, training.outcome, training.training)
     return RiskModel.of(
-        training, lambda data: network.read(data.x)["parts"][:, 0] + clinical.risk(data.patients)
+        training,
+        lambda data: network.read(data)["parts"][:, 0] * network.spread(data) + clinical.risk(data.patients),
     )
 
 

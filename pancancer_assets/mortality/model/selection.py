@@ -60,7 +60,7 @@ def select_epoch(
     outcome = inner.outcome[inner.held_out]
     risks, scores = [], []
     for snapshot in train_dann(inner, recipe, seed, epochs, label="DANN on the inner split"):
-        risks.append(snapshot.network.risk(inner.x[inner.held_out]))
+        risks.append(snapshot.network.hazard(inner.take(inner.held_out)))
         if rule == "plateau" and plateau:
             from pancancer_assets.mortality.explanation.evolution import shap_silhouette
 

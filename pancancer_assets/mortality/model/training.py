@@ -19,11 +19,15 @@ from pancancer_assets.methods.networks.training import History, batches, choose_
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.losses import CoxTask, VitalStatusTask, gene_penalty
 from pancancer_assets.mortality.model.network import ROWS_AT_ONCE, Dann
+from pancancer_assets.mortality.programs.factors import factor_weights
 from pancancer_assets.study.mortality import Recipe
 
 FIGURES = ["label_loss", "label_accuracy", "concordance", "domain_loss", "domain_accuracy"]
 _BETAS = (0.9, 0.99)
 _GENE_RATE = 12.0
+_PATIENTS_PER_PROGRAM = 10
+LEAST_ALIGNED = 20
+"""A smaller type shares the alignment of all patients: its own would be noisy, and close to their data."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,11 @@ class _Trainer:
         self.stem = recipe.network.stem
         self.genes_per_event = genes / max(fold.outcome.event[fold.training].sum(), 1)
         seed_torch(seed, 0)
-        self.live = Dann(genes, len(types), self.task.parts, recipe.network).to(hardware.device)
+        self.live = _new_network(fold, len(types), self.task.parts, recipe).to(hardware.device)
+        self.references = self.live.reference_of(fold.outcome.types)
+        if self.live.aligned:
+            factors = self.x[self.rows] @ self.live.aligned.weights.T
+            self.live.aligned.programs.fit(factors, self.references[self.rows])
         self.optimizer = AdamW(
             self.live,
             self._groups(),
@@ -80,6 +88,17 @@ class _Trainer:
         )
         self.kept = copy.deepcopy(self.live) if settings.averaging_epochs else self.live
         self.state = nn.ModuleList(dict.fromkeys([self.live, self.kept]))
+        self._align()
+
+    @torch.no_grad()
+    def _align(self) -> None:
+        """Fit the alignment to the training patients as the kept network now sees them."""
+        if self.kept.aligned and self.live.aligned:
+            self.kept.eval()
+            blocks = self.rows.split(ROWS_AT_ONCE)
+            first = torch.cat([self.kept.project(self.x.index_select(0, rows)) for rows in blocks])
+            self.kept.aligned.fit(*self.kept.learned(first), self.references[self.rows])
+            self.live.aligned.load_state_dict(self.kept.aligned.state_dict())
 
     def _groups(self) -> list[dict[str, object]]:
         """With a stem, the genes have the ridge in place of decay, and the adversary is left unweakened."""
@@ -102,8 +121,10 @@ class _Trainer:
         for step, batch in enumerate(order, start=(epoch - 1) * len(order) + 1):
             rows = self.rows[batch]
             with self.hardware.autocast():
-                first = self.live.first_layer(self.x.index_select(0, rows))
-                parts, logits = self.live.outputs(first, self.settings.adversary_weight)
+                first = self.live.project(self.x.index_select(0, rows))
+                parts, logits = self.live.outputs(
+                    first, self.references[rows], self.settings.adversary_weight
+                )
             loss, figures = self._losses(parts, logits, rows)
             if self.stem:
                 loss = loss + self.genes_per_event * gene_penalty(self.live, first, parts, self.stem)
@@ -114,6 +135,7 @@ class _Trainer:
                 get_ema_multi_avg_fn(1 - 1 / window)(*averaged, None)
             for name, value in figures.items():
                 totals[name] = totals.get(name, 0.0) + value.detach() * len(rows)
+        self._align()
         means = (torch.stack([*totals.values()]) / len(self.rows)).tolist()
         return {f"train_{name}": mean for name, mean in zip(totals, means, strict=True)} | self._watch()
 
@@ -134,7 +156,8 @@ class _Trainer:
         self.kept.eval()
         with self.hardware.autocast():
             outputs = [
-                self.kept(self.x.index_select(0, rows)) for rows in self.watched.split(ROWS_AT_ONCE // 4)
+                self.kept.outputs(self.kept.project(self.x.index_select(0, rows)), self.references[rows])
+                for rows in self.watched.split(ROWS_AT_ONCE // 4)
             ]
         parts, logits = (torch.cat(blocks) for blocks in zip(*outputs, strict=True))
         figures = {name: float(value) for name, value in self._losses(parts, logits, self.watched)[1].items()}
@@ -143,8 +166,28 @@ class _Trainer:
         return {f"test_{name}": value for name, value in figures.items()}
 
 
+def _new_network(fold: Fold, types: int, parts: int, recipe: Recipe) -> Dann:
+    """Its programs, if it has any, are found in the training patients and stay fixed."""
+    shape, training = recipe.network, fold.training
+    if not recipe.has_programs:
+        return Dann(len(fold.genes), types, parts, shape)
+    count = max(
+        1, min(shape.features - parts, len(fold.genes) - parts, len(training) // _PATIENTS_PER_PROGRAM)
+    )
+    sizes = pd.Series(fold.outcome.types[training]).value_counts()
+    network = Dann(len(fold.genes), types, parts, shape, count, sorted(sizes.index[sizes >= LEAST_ALIGNED]))
+    assert network.aligned
+    network.aligned.weights.copy_(torch.from_numpy(factor_weights(fold.x[training], count)))
+    nn.init.zeros_(network.label_predictor.fc3.weight)
+    return network
+
+
 def _floats(network: Dann) -> list[torch.Tensor]:
-    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+    return [
+        tensor
+        for name, tensor in network.state_dict().items()
+        if tensor.is_floating_point() and not name.startswith("aligned.")
+    ]
 
 
 def train_dann(

@@ -1,5 +1,7 @@
 """The final mortality model, as it is saved."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from pancancer_assets.cohorts.assets import MortalityCohort
@@ -38,12 +40,15 @@ def mortality_model(
     dann_scalers: pd.DataFrame,
     dann_checkpoints: Partitions,
     dann_selected_epochs: pd.DataFrame,
+    mortality_clusters: pd.DataFrame,
+    subgroups: pd.DataFrame | None,
     loss: Loss,
 ) -> pd.DataFrame:
     """Save the final network with its scaling, baseline hazards and simple baselines."""
     from pancancer_assets.evaluation.external import LEAST_OUTCOMES
-    from pancancer_assets.mortality.model.network import checkpoint
+    from pancancer_assets.mortality.model.network import PROGRAMS, checkpoint
     from pancancer_assets.mortality.model.selection import Choice
+    from pancancer_assets.mortality.programs.subgroups import Subgroups
     from pancancer_assets.mortality.saved.model import SavedMortality
     from pancancer_assets.mortality.scaling import Scaler
 
@@ -54,5 +59,13 @@ def mortality_model(
         return pd.DataFrame([row | {"reason": reason}])
     network = checkpoint(dann_checkpoints, choice.epoch)
     saved = SavedMortality.fitted(cohort, data, scaler, network, choice, loss == "vital_status")
+    if subgroups is not None:
+        names = subgroups.set_index("cluster", drop=False).apply(
+            "cluster {0.cluster}: {0[name]}".format, axis=1
+        )
+        scores = network.read(data, (PROGRAMS,))[PROGRAMS]
+        saved = replace(
+            saved, subgroups=Subgroups.fit(scores, mortality_clusters["cluster"].to_numpy(int), names)
+        )
     sizes = {"genes": len(saved.genes), "cancer_types": len(saved.hazards["dann"].levels)}
     return pd.DataFrame([row | sizes | {"model": saved.to_bytes()}])

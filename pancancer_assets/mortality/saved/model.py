@@ -20,10 +20,11 @@ from pancancer_assets.mortality.clinical import ClinicalModel, fit_clinical
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.genes.attributions import attribute
 from pancancer_assets.mortality.hazards import SURVIVAL, Hazards, RiskModel, fit_hazards
-from pancancer_assets.mortality.model.network import ROWS_AT_ONCE, Dann
+from pancancer_assets.mortality.model.network import PROGRAMS, ROWS_AT_ONCE, Dann
 from pancancer_assets.mortality.model.predictors import dann
 from pancancer_assets.mortality.model.selection import Choice
 from pancancer_assets.mortality.predictors import BASELINES
+from pancancer_assets.mortality.programs.subgroups import Subgroups
 from pancancer_assets.mortality.ridge import fit_ridge
 from pancancer_assets.mortality.saved.centring import references_of, scale_type
 from pancancer_assets.mortality.saved.disclosure import (
@@ -58,6 +59,7 @@ class SavedMortality(SavedModel):
     hazards: dict[str, Hazards]
     fingerprints: Fingerprints
     scales: Sequence[str] = ()
+    subgroups: Subgroups | None = None
 
     LINE = "mortality"
     LEAST_COVERAGE = 0.7
@@ -73,7 +75,7 @@ class SavedMortality(SavedModel):
         rows, outcome = fold.training, fold.outcome
         clinical, ridge = fit_clinical(fold.patients, outcome, rows), fit_ridge(fold)
         outputs = _baseline_outputs(clinical, ridge)
-        hazards = {dann.name: choice.hazards(network.risk(fold.x), outcome)}
+        hazards = {dann.name: choice.hazards(network.hazard(fold), outcome)}
         hazards |= {name: fit_hazards(output(fold), outcome) for name, output in outputs.items()}
         return cls(
             genes,
@@ -97,6 +99,7 @@ class SavedMortality(SavedModel):
             "clinical": asdict(self.clinical),
             "hazards": {name: asdict(each) for name, each in self.hazards.items()},
             "fingerprints": asdict(self.fingerprints),
+            "subgroups": self.subgroups and asdict(self.subgroups),
         }
         return pack(
             {"ridge": self.ridge, "type_spread": self.type_spread}
@@ -120,6 +123,7 @@ class SavedMortality(SavedModel):
             {name: Hazards(**each) for name, each in about["hazards"].items()},
             Fingerprints(**about.get("fingerprints", {})),
             scales,
+            Subgroups(**about["subgroups"]) if about.get("subgroups") else None,
         )
 
     @property
@@ -162,15 +166,17 @@ class SavedMortality(SavedModel):
         return replace(samples, cohort=replace(samples.cohort, expression=samples.cohort.expression * spread))
 
     def describe(self, data: Fold) -> pd.DataFrame:
-        """Each patient's risk within their cancer type, survival chances and leading genes."""
+        """Each patient's risk within their cancer type, survival chances, leading genes and programs."""
         scores = self.models()[dann].predict(data)[["risk", *SURVIVAL]]
-        return scores.rename(columns={"risk": "mortality_risk"}).assign(
-            mortality_genes=self._leading_genes(data.x)
-        )
+        scores = scores.rename(columns={"risk": "mortality_risk"})
+        scores = scores.assign(mortality_genes=self._leading_genes(data))
+        if self.subgroups is None:
+            return scores
+        return scores.join(self.subgroups.describe(self.network.read(data, (PROGRAMS,))[PROGRAMS]))
 
     def models(self) -> dict[Predictor, Fitted]:
         outputs = _baseline_outputs(self.clinical, self.ridge)
-        main = RiskModel(lambda data: self.network.risk(data.x), self.hazards[dann.name], self.is_logit)
+        main = RiskModel(self.network.hazard, self.hazards[dann.name], self.is_logit, self.network.spread)
         saved = [each for each in BASELINES if each.name in outputs]
         return {dann: main} | {each: RiskModel(outputs[each.name], self.hazards[each.name]) for each in saved}
 
@@ -180,11 +186,11 @@ class SavedMortality(SavedModel):
         )
         return scores[scores["metric"] != "same_fold_c"]
 
-    def _leading_genes(self, x: np.ndarray) -> list[str]:
+    def _leading_genes(self, data: Fold) -> list[str]:
         """The genes that move each risk furthest from an average patient's, by Integrated Gradients."""
-        listed = []
+        listed, x = [], data.x
         for rows in tiles(len(x), ROWS_AT_ONCE):
-            effects = attribute(self.network, x[rows], np.zeros(x.shape[1]))
+            effects = attribute(self.network, data.take(np.arange(len(x))[rows]), np.zeros(x.shape[1]))
             listed += leading(np.array(self.genes), x[rows], effects, LEADING_GENES)
         return listed
 

@@ -57,15 +57,18 @@ def enrich_clusters(leading: pd.DataFrame, background: pd.Series, gene_sets: pd.
         )
     if not frames:
         return pd.DataFrame()
-    table = pd.concat(frames).sort_values(["cluster", "p_value"], kind="stable")
+    table = pd.concat(frames, ignore_index=True).sort_values(["cluster", "p_value"], kind="stable")
     unlisted = np.ones(len(library) * sides.ngroups - len(table))
     return table.assign(q_value=bh(np.append(table["p_value"], unlisted))[: len(table)])
 
 
 def look_up_prognosis(
-    leading: pd.DataFrame, background: pd.Series, calls: pd.DataFrame
+    ranked: pd.DataFrame, count: int, background: pd.Series, calls: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The Atlas's calls for the leading genes, and whether they have more than the background."""
+    """The Atlas's calls for the `count` genes of each cluster that recur in most cancers, as in the paper.
+
+    Testing those would be circular, so the tests are of the `count` that lead the classifier.
+    """
     called = calls.loc[
         calls["prognostic"].astype(bool) & calls["gene"].isin(background), ["gene", "cancer", "direction"]
     ]
@@ -73,7 +76,7 @@ def look_up_prognosis(
     prognostic = {"any": set(called["gene"])}
     prognostic |= {name: set(called["gene"][called["direction"] == name]) for name in _DIRECTIONS.values()}
     rows = []
-    for side, genes in leading.groupby(_SIDE)["gene"]:
+    for side, genes in ranked[ranked["rank"] <= count].groupby(_SIDE)["gene"]:
         for direction, known in prognostic.items():
             hits = len(known.intersection(genes))
             p_value = hypergeom.sf(hits - 1, len(background), len(known), len(genes))
@@ -81,7 +84,9 @@ def look_up_prognosis(
     tests = pd.DataFrame(
         rows, columns=[*_SIDE, "direction", "genes", "prognostic", "background_rate", "p_value"]
     )
-    ribbons = leading[[*_SIDE, "gene", "rank"]].merge(called, on="gene")
+    cancers = ranked["gene"].map(called["gene"].value_counts()).fillna(0).to_numpy()
+    recurrent = ranked.iloc[np.argsort(-cancers, kind="stable")].groupby("cluster").head(count)
+    ribbons = recurrent[[*_SIDE, "gene", "rank"]].merge(called, on="gene")
     return _with_meaning(ribbons), _with_meaning(tests.assign(q_value=bh(tests["p_value"])))
 
 

@@ -33,11 +33,11 @@ Leading = Annotated[int, Setting("mortality.leading_genes")]
 
 _CLUSTER = integer("cluster", "Counted from 0, in order of rising training risk. Folds have their own.")
 _SAMPLE = text("sample", "`held_out`, or `training` (in-sample, so with no p-value or interval).")
-_FOLD_OR_CV = text("fold", "A fold, or `cv` for the held-out patients of all cross-validation folds.")
+_FOLD_OR_CV = text("fold", "A fold, or `cv` or `matched` for the held-out patients of all folds together.")
 _GROUP = text(
     "risk_group",
-    "`cluster 0`, `cluster 1`, ... within a fold. For `cv`, where folds have different clusters: `low`, "
-    "`middle` or `high`, by the third of the training risk order that a patient's cluster lies in.",
+    "`cluster 0`, `cluster 1`, ... within a fold. For `matched`, the final fold's cluster that a patient's "
+    "own is matched to. For `cv`, the third of the risk: `low`, `middle` or `high`.",
 )
 _P_VALUE = number("p_value", "Two-sided p-value.")
 _Q_VALUE = number("q_value", "The p-value after Benjamini-Hochberg correction, over the whole table.")
@@ -53,6 +53,7 @@ MORTALITY_CLUSTERS = Table(
         SPLIT,
         _CLUSTER,
         number("risk_order", "The cluster's midpoint among training patients in cluster order, from 0 to 1."),
+        text("risk_third", "`low`, `middle` or `high` risk, as the type's training patients divide it."),
         number("time", "Days to the study's endpoint, or to censoring. NULL if unknown."),
         integer("event", "1 for the event, 0 for censored."),
         *MAP,
@@ -133,7 +134,8 @@ MORTALITY_CLUSTER_TESTS = Table(
             "test",
             "`trend` (log-rank trend over the risk order, stratified by fold and type), `logrank` "
             "(stratified likewise), `logrank_unstratified`, or `type_ami` (adjusted mutual information "
-            "with cancer type; for `cv`, the folds' mean).",
+            "with cancer type; for `cv`, the folds' mean). `thirds_trend` is the trend "
+            "over thirds of the risk.",
         ),
     ],
     [
@@ -165,20 +167,35 @@ MORTALITY_CLUSTER_HAZARDS = Table(
 )
 
 
+MORTALITY_CLUSTER_MATCHES = Table(
+    "mortality_cluster_matches",
+    "For each fold's clusters, the final fold's cluster that is most alike in that fold's training patients.",
+    [FOLD, _CLUSTER],
+    [
+        integer("subgroup", "The final fold's cluster."),
+        number("overlap", "The share of their patients that are in both (Jaccard)."),
+        number("agreement", "The adjusted Rand index of the whole fold's clusters with the final fold's."),
+    ],
+    summary="SELECT fold, agreement FROM mortality_cluster_matches GROUP BY ALL ORDER BY 1",
+)
+
+
 @step(
     MORTALITY_CLUSTER_TESTS,
     MORTALITY_CLUSTER_CURVES,
     MORTALITY_CLUSTER_HAZARDS,
     MORTALITY_CLUSTER_TYPES,
+    MORTALITY_CLUSTER_MATCHES,
     group=CLUSTERS,
 )
 def mortality_cluster_survival(
     mortality_clusters: pd.DataFrame, mortality_patients: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Test whether the clusters differ in survival and in cancer type."""
-    from pancancer_assets.mortality.subgroups.survival import cluster_survival
+) -> tuple[pd.DataFrame, ...]:
+    """Match the clusters across folds, and test whether they differ in survival and in cancer type."""
+    from pancancer_assets.mortality.subgroups.survival import cluster_survival, match_clusters
 
-    return cluster_survival(mortality_clusters, mortality_patients)
+    matches = match_clusters(mortality_clusters)
+    return *cluster_survival(mortality_clusters, matches, mortality_patients), matches
 
 
 CLUSTER_CLASSIFIER_SCORES = Table(
@@ -281,7 +298,8 @@ def cluster_enrichment(
 
 PROGNOSTIC_GENES = Table(
     "prognostic_genes",
-    "The ribbons of the paper's Fig. 9: the Human Protein Atlas's calls for each cluster's leading genes. "
+    "The ribbons of the paper's Fig. 9: the Human Protein Atlas's calls for those of each cluster's genes "
+    "that are prognostic in most cancers. "
     "The calls come from TCGA, so for TCGA patients this is annotation, not validation.",
     [FOLD, _CLUSTER, GENE, text("cancer", "The cancer in which the Atlas calls the gene prognostic.")],
     [
@@ -322,8 +340,7 @@ def prognostic_genes(
     """Look up each cluster's leading genes in the Human Protein Atlas."""
     from pancancer_assets.mortality.subgroups.annotation import if_clusters_hold, look_up_prognosis
 
-    genes = cluster_genes[cluster_genes["rank"] <= leading]
-    calls, tests = look_up_prognosis(genes, dann_genes["gene"], prognostic_calls)
+    calls, tests = look_up_prognosis(cluster_genes, leading, dann_genes["gene"], prognostic_calls)
     return calls, if_clusters_hold(tests, mortality_cluster_tests)
 
 
@@ -345,6 +362,6 @@ MORTALITY_CLUSTER_SURVIVAL = CLUSTER_SURVIVAL.of(
             WHERE fold = 'cv' AND "sample" = 'held_out' GROUP BY risk_group
         ) LEFT JOIN (
             SELECT p_value AS trend_p, reason FROM mortality_cluster_tests
-            WHERE fold = 'cv' AND "sample" = 'held_out' AND test = 'trend'
+            WHERE fold = 'cv' AND "sample" = 'held_out' AND test = 'thirds_trend'
         ) ON true ORDER BY list_position(['low', 'middle', 'high'], cluster)""",
 )

@@ -6,6 +6,7 @@ from pancancer_assets.report.queries import VITAL_STATUS
 
 def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: str) -> FigureSpec:
     rows = f"WHERE fold = '{fold}' AND sample = '{sample}'"
+    test = "thirds_trend" if fold == "cv" else "trend"
     return FigureSpec(
         name,
         title,
@@ -19,7 +20,9 @@ def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: st
             "hazards": f"""
                 SELECT risk_group, adjusted, hazard_ratio AS value, ci_low, ci_high, reason
                 FROM mortality_cluster_hazards {rows} ORDER BY risk_group, adjusted""",
-            "trend": f"SELECT p_value, reason FROM mortality_cluster_tests {rows} AND test = 'trend'",
+            "trend": f"""
+                SELECT p_value, reason FROM mortality_cluster_tests
+                {rows.replace("matched", "cv")} AND test = '{test}'""",
         },
     )
 
@@ -29,7 +32,14 @@ FIGURES = [
         "cluster_survival",
         "Survival of held-out patients, by cluster",
         "Each fold finds its own clusters without its held-out patients, who then join their neighbours. "
-        "Folds are pooled by the third of the training risk order in which a cluster lies.",
+        "Folds are pooled by matching their clusters to the final model's.",
+        "matched",
+        "held_out",
+    ),
+    _cluster_survival(
+        "risk_thirds",
+        "Survival of held-out patients, by third of the risk",
+        "Each fold's training patients set the thirds, within each cancer type.",
         "cv",
         "held_out",
     ),

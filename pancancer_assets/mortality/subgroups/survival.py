@@ -1,22 +1,35 @@
 """Whether the clusters differ in survival, and whether they are free of cancer type."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_mutual_info_score
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.evaluation.cluster_survival import cluster_hazards, curves, difference, trend
 from pancancer_assets.mortality.clinical import covariates
 from pancancer_assets.study.base import FINAL_FOLD
 
-ALL_FOLDS = "cv"
-RISK_GROUPS = np.array(["low", "middle", "high"])
+ALL_FOLDS, MATCHED = "cv", "matched"
+_THIRDS = {"low": 0, "middle": 1, "high": 2}
+
+
+def match_clusters(clusters: pd.DataFrame) -> pd.DataFrame:
+    """For each cluster of each fold, the final cluster that it overlaps most in its training patients."""
+    final = clusters.loc[clusters["fold"] == FINAL_FOLD, [*PATIENT_KEY, "cluster"]]
+    others = clusters[(clusters["fold"] != FINAL_FOLD) & (clusters["split"] != "test")]
+    frames = []
+    for fold, rows in others.merge(final.rename(columns={"cluster": "subgroup"})).groupby("fold"):
+        both = pd.crosstab(rows["cluster"], rows["subgroup"])
+        overlap = both / (np.add.outer(both.sum(axis=1).to_numpy(), both.sum().to_numpy()) - both)
+        found = pd.DataFrame({"subgroup": overlap.idxmax(axis=1), "overlap": overlap.max(axis=1)})
+        frames.append(
+            found.assign(fold=fold, agreement=adjusted_rand_score(rows["cluster"], rows["subgroup"]))
+        )
+    return pd.concat(frames).reset_index()
 
 
 def cluster_survival(
-    clusters: pd.DataFrame, patients: pd.DataFrame
+    clusters: pd.DataFrame, matches: pd.DataFrame, patients: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The clusters' tests, Kaplan-Meier curves, hazard ratios and counts by type."""
     frame = clusters.merge(patients[[*PATIENT_KEY, "cancer_type", "age", "stage"]], "left", PATIENT_KEY)
@@ -25,25 +38,30 @@ def cluster_survival(
     counts = (
         frame.groupby(["fold", "sample", "cluster", "cancer_type"]).size().rename("patients").reset_index()
     )
-    followed = frame[frame["time"].notna()].assign(stratum=frame["cancer_type"], order=frame["risk_order"])
-    tests, lines, hazards = [], [], []
-    for fold, sample, part in _parts(followed):
+    followed = frame[frame["time"].notna()].assign(
+        stratum=frame["cancer_type"],
+        order=frame["risk_order"],
+        group="cluster " + frame["cluster"].astype(str),
+    )
+    parts = dict(iter(followed.groupby(["fold", "sample"])))
+    pooled = followed[~followed["in_sample"]].merge(matches[["fold", "cluster", "subgroup"]])
+    pooled = pooled.assign(group="cluster " + pooled["subgroup"].astype(str))
+    thirds = pooled.assign(group=pooled["risk_third"], order=pooled["risk_third"].map(_THIRDS))
+    tests = [
+        _tests(pooled).assign(fold=ALL_FOLDS, sample="held_out"),
+        pd.DataFrame([trend(thirds)]).assign(fold=ALL_FOLDS, sample="held_out", test="thirds_trend"),
+        *(_tests(part).assign(fold=fold, sample=sample) for (fold, sample), part in parts.items()),
+    ]
+    parts |= {(ALL_FOLDS, "held_out"): thirds, (MATCHED, "held_out"): pooled.assign(order=pooled["subgroup"])}
+    lines, hazards = [], []
+    for (fold, sample), part in parts.items():
         keys = {"fold": fold, "sample": sample}
-        tests.append(_tests(part).assign(**keys))
         lines.append(curves(part).assign(**keys))
-        if fold in (ALL_FOLDS, FINAL_FOLD):
+        if fold in (ALL_FOLDS, MATCHED, FINAL_FOLD):
             hazards.append(cluster_hazards(part).assign(adjusted=False, **keys))
             hazards.append(cluster_hazards(part, _age_and_stage(part)).assign(adjusted=True, **keys))
-    drawn, ratios = (pd.concat(parts).rename(columns={"group": "risk_group"}) for parts in (lines, hazards))
+    drawn, ratios = (pd.concat(each).rename(columns={"group": "risk_group"}) for each in (lines, hazards))
     return pd.concat(tests), drawn, ratios, counts
-
-
-def _parts(frame: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """The held-out patients of all folds together, then each fold's own."""
-    pooled = frame[(frame["sample"] == "held_out") & (frame["fold"] != FINAL_FOLD)]
-    yield ALL_FOLDS, "held_out", pooled.assign(group=RISK_GROUPS[(3 * pooled["order"]).astype(int)])
-    for (fold, sample), part in frame.groupby(["fold", "sample"]):
-        yield fold, sample, part.assign(group="cluster " + part["cluster"].astype(str))
 
 
 def _tests(part: pd.DataFrame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ from pancancer_assets.mortality.parameters import (
     Endpoint,
     MapSettings,
     Recipe,
+    has_programs,
     line,
     mapped_folds,
 )
@@ -119,6 +120,35 @@ def tissue_probes(
     features = layers_from_table(dann_activations.read(epoch=epoch), "activation")[FEATURE_LAYER]
     layers = {FEATURE_LAYER: features} | ({"input": data.x} if fold in mapped else {})
     return probe_layers(data, layers, seed).assign(epoch=epoch)
+
+
+TISSUE_ABLATIONS = Table(
+    "tissue_ablations",
+    "Which part keeps tissue out: the best probe of the feature layer, with one part taken away at a time.",
+    [
+        FOLD,
+        text("variant", "`whole`, `no_adversary`, `no_alignment`, or a `random_projection` of the input."),
+    ],
+    [
+        number("accuracy", "The best new probe's accuracy on cancer type, on held-out patients."),
+        number("majority_share", "The accuracy of always guessing the largest type."),
+        number("effective_rank", "The exponential of the entropy of the layer's singular values."),
+        REASON,
+    ],
+    summary="SELECT variant, avg(accuracy) AS accuracy FROM tissue_ablations GROUP BY ALL ORDER BY 2",
+)
+
+
+@step(TISSUE_ABLATIONS, group=EXPLANATION, over=MAPPED_FOLDS, when=has_programs)
+def tissue_ablations(
+    data: Data, dann_checkpoints: Partitions, dann_selected_epochs: pd.DataFrame, recipe: Recipe, seed: Seed
+) -> pd.DataFrame:
+    """Probe the feature layer without its adversary, without its alignment, and a random layer like it."""
+    from pancancer_assets.mortality.model.network import checkpoint
+    from pancancer_assets.mortality.tissue.probes import ablate
+
+    epoch = int(dann_selected_epochs["epoch"].item())
+    return ablate(data, checkpoint(dann_checkpoints, epoch), recipe, epoch, seed)
 
 
 LAMBDA_SWEEP = Table(

@@ -19,7 +19,7 @@ from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.methods.surrogate import fit_surrogate
 from pancancer_assets.mortality.fold import Fold, SurvivalSplit
 from pancancer_assets.mortality.model.activations import Layers
-from pancancer_assets.mortality.model.network import FEATURE_LAYER
+from pancancer_assets.mortality.model.network import FEATURE_LAYER, UNALIGNED, Dann
 from pancancer_assets.mortality.model.training import trained
 from pancancer_assets.mortality.outcomes import NO_PAIRS
 from pancancer_assets.study.analysis import Surrogate
@@ -104,7 +104,7 @@ def sweep_lambda(fold: Fold, recipe: Recipe, epoch: int, weights: Sequence[float
     rows, outcome = [], fold.outcome[fold.scored]
     for weight in sorted(set(weights)):
         network = trained(fold, recipe.with_adversary(weight), seed, epoch, label=f"lambda {weight:g}")
-        features = network.read(fold.x, (FEATURE_LAYER,))[FEATURE_LAYER]
+        features = network.read(fold, (FEATURE_LAYER,))[FEATURE_LAYER]
         probes = probe_layers(fold, {FEATURE_LAYER: features}, seed)
         risk = network.risk_of_features(features[fold.scored])
         concordance = mean_c(outcome.time, outcome.event, risk, outcome.types)
@@ -118,3 +118,19 @@ def sweep_lambda(fold: Fold, recipe: Recipe, epoch: int, weights: Sequence[float
             }
         )
     return pd.DataFrame(rows)
+
+
+def ablate(fold: Fold, network: Dann, recipe: Recipe, epoch: int, seed: int) -> pd.DataFrame:
+    """The best probe of the feature layer, and of what is left when one of its defences is taken away."""
+    own = network.read(fold, (FEATURE_LAYER, UNALIGNED))
+    unopposed = trained(fold, recipe.with_adversary(0.0), seed, epoch, label="DANN without its adversary")
+    shape = (len(fold.genes), own[FEATURE_LAYER].shape[1])
+    layers = {
+        "whole": own[FEATURE_LAYER],
+        "no_adversary": unopposed.read(fold, (FEATURE_LAYER,))[FEATURE_LAYER],
+        "no_alignment": own[UNALIGNED],
+        "random_projection": fold.x @ np.random.default_rng(seed).standard_normal(shape, np.float32),
+    }
+    probes = probe_layers(fold, layers, seed).rename(columns={"layer": "variant"})
+    best = probes.sort_values("accuracy", ascending=False, kind="stable").drop_duplicates("variant")
+    return best[["variant", "accuracy", "majority_share", "effective_rank", "reason"]]

@@ -22,6 +22,9 @@ LITTLE_TISSUE = 1 / 8
 """The share of the way from guessing to a perfect probe that counts as little tissue signal."""
 
 MAX_TYPE_AMI = 0.05
+DISTINCT = 0.75
+"""The mean adjusted Rand index between folds from which clusters count as distinct, not as a continuum."""
+
 CLINICAL = ("age", "sex", "stage")
 
 
@@ -29,8 +32,11 @@ def findings(results: Published) -> Iterator[Finding]:
     for rule, tables in [
         (_prediction, ["mortality_scores"]),
         (_clinical_gaps, ["mortality_scores", "mortality_patients"]),
+        (_programs, ["programs"]),
         (_tissue, ["tissue_probes"]),
+        (_ablations, ["tissue_ablations"]),
         (_clusters, ["mortality_cluster_tests", "mortality_cluster_hazards", "mortality_cluster_summary"]),
+        (_subgroups, ["subgroups", "mortality_cluster_matches"]),
         (_genes, ["survival_genes"]),
     ]:
         if results.has(*tables):
@@ -156,6 +162,62 @@ def _tissue(results: Published) -> Iterator[Finding]:
         yield Finding(Verdict.failed, "Tissue signal remains in the feature layer.", detail, "tissue_probes")
 
 
+def _ablations(results: Published) -> Iterator[Finding]:
+    read = results.frame("""
+        SELECT variant, avg(accuracy) AS accuracy, avg(majority_share) AS guess FROM tissue_ablations
+        GROUP BY ALL""").set_index("variant")
+    if read.accuracy.notna().all():
+        best, margin = read.accuracy, LITTLE_TISSUE * (1 - read.guess.mean()) / 2
+        working = [part for part in ("alignment", "adversary") if best[f"no_{part}"] > best.whole + margin]
+        headline = (
+            f"Tissue signal returns without the {' or the '.join(working)}."
+            if working
+            else "Neither the alignment nor the adversary is shown to remove tissue signal."
+        )
+        detail = (
+            f"In the mapped folds the best probe reads {best.whole:.0%}: {best.no_alignment:.0%} without the "
+            f"alignment within type, and {best.no_adversary:.0%} without the adversary. A random layer as "
+            f"wide gives {best.random_projection:.0%}."
+        )
+        yield Finding(Verdict.note, headline, detail, "tissue_probes")
+
+
+def _programs(results: Published) -> Iterator[Finding]:
+    programs = results.frame("FROM programs ORDER BY p_value, program")
+    if programs.fdr.isna().all():
+        yield Finding(Verdict.untested, "No program could be tested.", reason_in(programs), "programs")
+        return
+    held = programs[(programs.fdr < SIGNIFICANT) & programs.recurs.astype(bool)]
+    detail = f"{programs.recurs.sum()} of {counted(len(programs), 'program')} of genes recur in every fold."
+    for side, rows in held.groupby(held.hazard_ratio.gt(1).map({True: "Worse", False: "Better"})):
+        names = [row.name + " [may be technical]" * pd.notna(row.caution) for row in rows.itertuples()]
+        detail += f" {side} survival: {'; '.join(names)}."
+    claim = "held-out survival, given " + listed([*_recorded(results, *CLINICAL), "the other programs"])
+    if len(held):
+        headline = f"{counted(len(held), 'recurring program')} predict{'s' * (len(held) == 1)} {claim}."
+        yield Finding(Verdict.held, headline, detail, "programs")
+    else:
+        yield Finding(Verdict.open, f"No recurring program is shown to predict {claim}.", detail, "programs")
+
+
+def _subgroups(results: Published) -> Iterator[Finding]:
+    groups = results.frame("FROM subgroups ORDER BY cluster")
+    if len(groups) > 1:
+        agreement = results.frame(
+            "SELECT DISTINCT fold, agreement FROM mortality_cluster_matches"
+        ).agreement.mean()
+        are = (
+            "recur in every fold"
+            if agreement >= DISTINCT
+            else "are cuts through a continuum, not distinct subtypes"
+        )
+        named = " ".join(f"Cluster {row.cluster}: {row.name}." for row in groups.itertuples())
+        detail = (
+            f"Between folds their adjusted Rand index is {agreement:.2f}; distinct is {DISTINCT}. {named}"
+        )
+        yield Finding(Verdict.note, f"The {len(groups)} clusters {are}.", detail, "subgroup_programs")
+
+
 def _clusters(results: Published) -> Iterator[Finding]:
     tests = results.frame("FROM mortality_cluster_tests WHERE fold = 'cv' AND sample = 'held_out'")
     trend = tests[tests.test == "trend"]
@@ -178,7 +240,9 @@ def _clusters(results: Published) -> Iterator[Finding]:
         WHERE fold = 'cv' AND sample = 'held_out' AND risk_group = 'high' AND adjusted
           AND ci_low IS NOT NULL"""):
         ratio = interval(hazard["hazard_ratio"], hazard["ci_low"], hazard["ci_high"], ".2f")
-        detail += f" {adjustment}, the high-risk clusters' hazard ratio is {ratio}."
+        detail += (
+            f" {adjustment}, the highest third of the risk has a hazard ratio of {ratio} against the lowest."
+        )
     stability = results.frame(
         "SELECT stability FROM mortality_cluster_summary WHERE fold = 'final'"
     ).stability.mean()
