@@ -43,6 +43,13 @@ def test_a_score_is_judged_by_its_interval(value, verdict):
     assert ("No events." in finding.detail) == (verdict is Verdict.untested)
 
 
+def test_a_baseline_without_a_score_is_not_called_beaten():
+    rows = [score("dann", "main", 0.65), score("rate", "baseline", 0.5), score("TMB", "baseline", np.nan)]
+    (finding,) = common.against_baselines(pd.DataFrame(rows), "anchor")
+    assert finding.headline.endswith("that could be compared.")
+    assert "could not be compared: TMB" in finding.detail
+
+
 @pytest.mark.parametrize(
     ("rival", "verdict", "words"),
     [

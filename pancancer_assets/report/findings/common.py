@@ -77,7 +77,8 @@ def against_chance(scores: pd.DataFrame, outcome: str, metric: str, anchor: str,
 
 def against_baselines(scores: pd.DataFrame, anchor: str) -> Iterator[Finding]:
     """The claim holds only if every baseline is beaten."""
-    rows = scores[scores.role == "baseline"].dropna(subset="difference_low")
+    baselines = scores[scores.role == "baseline"]
+    rows = baselines.dropna(subset="difference_low")
     if rows.empty:
         return
     rows = rows.sort_values("value", ascending=False, kind="stable")
@@ -94,12 +95,15 @@ def against_baselines(scores: pd.DataFrame, anchor: str) -> Iterator[Finding]:
     }.items():
         if names := rows.title[verdicts == verdict].tolist():
             sentences.append(sentence.format("; ".join(names)))
+    if unscored := baselines.title.drop(rows.index).tolist():
+        sentences.append(f"These could not be compared: {'; '.join(unscored)}.")
     if (verdicts == Verdict.failed).any():
         verdict, headline = Verdict.failed, "A simple baseline does better than the model."
     elif (verdicts == Verdict.open).any():
         verdict, headline = Verdict.open, "The model is not shown to beat every simple baseline."
     else:
-        verdict, headline = Verdict.held, "The model beats every simple baseline."
+        which = " that could be compared" * bool(unscored)
+        verdict, headline = Verdict.held, f"The model beats every simple baseline{which}."
     yield Finding(verdict, headline, " ".join(sentences), anchor)
 
 
