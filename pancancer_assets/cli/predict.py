@@ -1,5 +1,6 @@
 """`pancancer predict`."""
 
+import codecs
 import re
 from collections.abc import Callable
 from functools import partial
@@ -20,8 +21,9 @@ if TYPE_CHECKING:
     from pancancer_assets.engine.build import Build
 
 _HEADLINE = "subset == 'all' and metric in ('within_type_c', 'auc')"
-_SCORES_HEADER = re.compile(rb"sample_id,patient_id,cancer_type,\w[\w,]*,note,trained_by\r\n")
-_VALIDATION_HEADER = re.compile(rb"line,model,role,scheme,subset,metric,[\w,]*,trained_by\r\n")
+_SCORES_HEADER = re.compile(rb"sample_id,patient_id,cancer_type,\w[\w,]*,note,trained_by")
+_VALIDATION_HEADER = re.compile(rb"line,model,role,scheme,subset,metric,[\w,]*,trained_by")
+_FROM_RESAVING = codecs.BOM_UTF8 + b'"\r\n'
 
 
 def predict(
@@ -56,17 +58,18 @@ def predict(
 
     given = {"clinical": clinical, "mutations": mutations, "cancer_type": cancer_type, "time_unit": time_unit}
     keys = _keys(read or []) | {key: value for key, value in given.items() if value}
-    validation_file = out.with_name(f"{out.stem}_validation.csv")
-    if overrides and study.suffix == Path(MODEL_FILE).suffix:
+    is_csv = out.suffix.lower() == ".csv"
+    validation_file = out.parent / f"{out.stem if is_csv else out.name}_validation.csv"
+    is_file = study.suffix == Path(MODEL_FILE).suffix
+    if overrides and is_file:
         raise InputError(f"--set cannot change the saved models in {study}. Give the study file as STUDY.")
-    if out.suffix.lower() != ".csv":
+    if not is_csv and not out.is_file():  # `mktemp` makes an empty file, under any name.
         raise InputError(f"--out {out}: the scores are written as CSV, so give a name that ends in .csv.")
     inputs = {Path(path).resolve() for path in (expression, *keys.values()) if isinstance(path, str | Path)}
     if inputs & {out.resolve(), validation_file.resolve()}:
         raise InputError(f"--out {out} would overwrite an input. Choose another name.")
     _refuse_to_overwrite(out, _SCORES_HEADER)
 
-    is_file = study.suffix == Path(MODEL_FILE).suffix
     file = ModelFile.read(study if is_file else _from_lake(study, lake, overrides or []))
     try:
         prediction = Model(file).predict(expression, unit, response_rate=response_rate, **keys)
@@ -130,7 +133,7 @@ def _table_reader(build: "Build", path: Path) -> Callable[[str], Any]:
 def _has_header(path: Path, header: re.Pattern[bytes]) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(header.fullmatch(file.readline(4096)))
+            return bool(header.fullmatch(file.readline(4096).translate(None, _FROM_RESAVING)))
     except OSError:
         return False
 

@@ -1,5 +1,6 @@
 """`pancancer predict`, and the model file that it reads."""
 
+import csv
 import json
 import zipfile
 from dataclasses import replace
@@ -223,6 +224,16 @@ def test_only_its_own_earlier_files_are_replaced_or_removed(model_file, trial, t
     out.write_text("sample_id,patient_id,cancer_type,her_column\n")
     with pytest.raises(InputError, match=r"out\.csv exists"):
         run()
+
+
+def test_an_empty_or_resaved_output_is_replaced_whatever_its_name(model_file, trial, tmp_path):
+    (out := tmp_path / "tmp.x7Qa").touch()
+    predict(model_file, trial.expression, "tpm", out, clinical=trial.clinical)
+    assert (tmp_path / "tmp.x7Qa_validation.csv").exists()
+    scores = out.read_bytes()
+    pd.read_csv(out).to_csv(out, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_ALL)
+    predict(model_file, trial.expression, "tpm", out, clinical=trial.clinical)
+    assert out.read_bytes() == scores
 
 
 def test_the_users_response_rate_moves_the_probabilities_and_no_validation(

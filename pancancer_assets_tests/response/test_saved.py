@@ -113,6 +113,10 @@ def test_coverage_is_reported_and_too_little_is_refused(model, samples):
     assert score(model, keeping(~tenth), samples.variants)["response_coverage"].between(0.7, 0.99).all()
     with pytest.raises(InputError, match="50% of the model's genes are needed"):
         score(model, keeping(tenth), samples.variants)
+    genes = model.preprocessing.features["gene"].to_numpy()
+    on_one = replace(model, reliance=(np.arange(len(genes)) == 0) * 1.0)
+    with pytest.raises(InputError, match="50% of the model's genes are needed"):
+        score(on_one, keeping((cohort.genes["gene"] == genes[0]).to_numpy()), samples.variants)
 
 
 def test_validation_scores_the_labelled_patients_beside_the_baselines(model, samples):

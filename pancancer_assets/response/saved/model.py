@@ -32,6 +32,7 @@ from pancancer_assets.response.scores.metrics import score_models
 from pancancer_assets.study.response import Boosting
 
 _LEADING = 3
+_FEW_GENES = 10
 _BOOTSTRAP = 1000
 
 
@@ -133,8 +134,10 @@ class SavedResponse(SavedModel):
         return expression_of(samples.cohort, self.preprocessing.features[self.preprocessing.is_gene])
 
     def coverage(self, samples: Samples) -> np.ndarray:
-        """Each gene counts by how much the model uses it."""
-        return np.isfinite(self.expression(samples)) @ self.reliance[self.preprocessing.is_gene]
+        """Each gene counts by how much the model uses it, unless there are too few to judge the sample by."""
+        measured = np.isfinite(self.expression(samples))
+        weighted = measured @ self.reliance[self.preprocessing.is_gene]
+        return np.where(measured.sum(axis=1) < _FEW_GENES, np.fmin(weighted, measured.mean(axis=1)), weighted)
 
     def prepare(self, samples: Samples) -> Prepared:
         patients, features = samples.cohort.patients, self.preprocessing.features
