@@ -143,11 +143,16 @@ def mortality_checks(
     cohort: MortalityCohort,
     mortality_gene_sets: pd.DataFrame,
     mortality_cohort_checks: pd.DataFrame,
+    prognostic_calls: pd.DataFrame | None,
     idle: Annotated[list[str], Setting(_idle_keys)],
 ) -> Frames:
     """Add the gene sets' coverage, and any unused input, to the checks on the survival cohorts."""
     from pancancer_assets.cohorts.checks import check_coverage
 
+    if prognostic_calls is not None:
+        called = prognostic_calls["gene"][prognostic_calls["prognostic"].astype(bool)]
+        if not called.isin(cohort.genes["gene"]).any():
+            idle = [*idle, "`prognostic_genes`: none of its prognostic genes is measured"]
     return check_coverage(cohort, mortality_gene_sets, mortality_cohort_checks, idle)
 
 

@@ -33,7 +33,7 @@ from pancancer_assets.cohorts.matrices.read import read_matrix
 from pancancer_assets.cohorts.matrices.units import INFER, RELATIVE, Unit, parse_unit, resolve_unit
 from pancancer_assets.cohorts.mutations.joining import UNJOINED_CALLS, VARIANT_COLUMNS, join_mutations
 from pancancer_assets.cohorts.readers.bundles import unpacked
-from pancancer_assets.cohorts.readers.cells import examples, is_summary
+from pancancer_assets.cohorts.readers.cells import examples, is_summary, name_key
 from pancancer_assets.cohorts.readers.files import extension
 from pancancer_assets.cohorts.record import Record
 from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
@@ -44,6 +44,10 @@ from pancancer_assets.study.cohort import CohortFiles
 PATIENT_COLUMNS = list(dict.fromkeys(c.name for line in (MORTALITY, RESPONSE) for c in line.patients.columns))
 EXCLUSION_COLUMNS = [column.name for column in MORTALITY.exclusions.columns]
 _SAMPLES_TO_JUDGE_UNIT = 64
+_STATISTIC = (
+    r"([a-z]+_|row)?(means?|median|average|avg|stdev|variance)(_[a-z]+)?|log_?cpm"
+    r"|(row_?)?(sums?|total|sds?|std|vars?|cv|max|min)(_(counts?|reads|tpm|[fr]pkm|expr\w*))?"
+)
 
 
 @dataclass(frozen=True)
@@ -112,9 +116,8 @@ def read_samples(
         )
         samples["has_mutations"] = calls.sequenced if calls else False
         samples["mutation_assay"] = files.mutation_assay if calls else None
-        unusable = first_objection(
-            pd.Series(np.nan, samples.index, object), _unusable(matrix, samples, files, bool(clinical.paths))
-        )
+        faults = _unusable(matrix, samples, files, bool(clinical.paths), each_alone=rule is None)
+        unusable = first_objection(pd.Series(np.nan, samples.index, object), faults)
         samples["note"] = first_objection(samples["problem"], _not_a_baseline_tumour(samples))
         reasons = _choose(samples, unusable, files, rule) if rule else unusable
         kept = samples[reasons.isna()]
@@ -224,13 +227,17 @@ def _describe(
     return label_responses(samples, files, responders, record)
 
 
-def _unusable(matrix: Matrix, samples: pd.DataFrame, files: CohortFiles, has_clinical: bool) -> Objections:
+def _unusable(
+    matrix: Matrix, samples: pd.DataFrame, files: CohortFiles, has_clinical: bool, each_alone: bool
+) -> Objections:
+    """A patient's odd column stops a study, but must not cost other samples their scores."""
     yield samples["sample"] == "", "blank sample id"
-    yield samples["sample"].map(is_summary), "a summary, not a sample"
-    yield pd.Series(matrix.empty_samples()), "no expression values"
     unclaimed = (samples["problem"] == NO_CLINICAL_ROW) | (not has_clinical)
+    statistics = unclaimed & samples["sample"].map(name_key).str.fullmatch(_STATISTIC)
+    yield samples["sample"].map(is_summary) | statistics, "a summary, not a sample"
+    yield pd.Series(matrix.empty_samples()), "no expression values"
     if "samples_are_expression" not in files.accept:
-        yield unclaimed & (samples["foreign"] == 1), "its values do not look like expression"
+        yield (unclaimed | each_alone) & (samples["foreign"] == 1), "its values do not look like expression"
     repeated = samples["sample"][samples["sample"].duplicated(keep=False)]
     totals = [np.nansum(np.sort(matrix.values[row]), dtype=float) for row in repeated.index]
     lesser = repeated.iloc[np.argsort(totals)].duplicated(keep="last")

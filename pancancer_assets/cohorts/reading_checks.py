@@ -35,7 +35,11 @@ def ids_join(exclusions: pd.DataFrame, patients: pd.DataFrame, clinical: Clinica
     if strays := [*unjoined["id"], *scored]:
         detail += f" Not joined: {examples(strays)}."
         spellings = {loose_key(text): text for text in clinical.written_ids + clinical.patients}
-        if near := [text for text in strays if loose_key(text) in spellings]:
+        near = [text for text in strays if loose_key(text) in spellings]
+        # R's `S1.1`, a second `S1`, is no misspelling of an `S11` that the matrix has too.
+        joined = {*map(id_key, {*samples["id"], *patients["sample_id"]} - {*strays})}
+        calls = {*unjoined["id"][unjoined["reason"] != NO_CLINICAL_ROW]}
+        if near := [s for s in near if s in calls or id_key(spellings[loose_key(s)]) not in joined]:
             other = spellings[loose_key(near[0])]
             return Verdict(False, f"{detail} {near[0]!r} is {other!r} in the table. Spell them alike.", True)
     sequenced = patients["has_mutations"].sum()
@@ -51,7 +55,11 @@ def values_understood(record: Record) -> Verdict:
         key = "`response_values`" if role == "response" else f"`values: {{{role}: {{LABEL: MEANING}}}}`"
         findings.append(
             f"{role} is missing in {sum(e.n for e in own)} rows, as {examples(e.written for e in own)} "
-            + ("cannot be right." if role == "age" else f"is not understood. Say what it means with {key}.")
+            + (
+                "is not one age in years."
+                if role == "age"
+                else f"is not understood. Say what it means with {key}."
+            )
         )
     return Verdict(not findings, " ".join(findings) or "Every label was understood.")
 

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pancancer_assets.cohorts.assets import mortality_checks
 from pancancer_assets.cohorts.checks import check_coverage, idle_for_response
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.cohorts.duplicates import find_twins
+from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
 from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import read_samples
 from pancancer_assets.cohorts.mutations.joining import VARIANT_COLUMNS
@@ -155,6 +157,21 @@ def test_inputs_without_a_use_are_named(tmp_path):
     small, signatures = idle_for_response(line.cohort, line.variants, sets, True, 10, [])
     assert "fewer than 10 genes" in small
     assert "`mutational_signatures` in 'trial'" in signatures
+
+
+@pytest.mark.parametrize("gene", ["GENE1", "ABSENT"])
+def test_prognostic_genes_that_are_not_measured_are_named(tmp_path, gene):
+    line = load_mortality([cohort(tmp_path, sheet())], index())
+    calls = pd.DataFrame({"gene": [gene], "prognostic": True})
+    checks = mortality_checks.function(line.cohort, read_gene_sets({}, index()), line.checks, calls, [])[1]
+    assert checks["detail"].str.contains("`prognostic_genes`").any() == (gene == "ABSENT")
+
+
+def test_a_failed_library_with_a_clinical_row_stops_no_new_sample(tmp_path):
+    trial = Trial()
+    column_sorted_alone(trial)
+    found = read_samples(cohort(tmp_path, trial.clinical, trial.matrix), GeneIndex())
+    assert left_out(found) == {"S2": "its values do not look like expression"}
 
 
 def test_cohorts_on_different_scales_are_flagged(tmp_path):

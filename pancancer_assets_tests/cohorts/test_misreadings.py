@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import time
+from functools import partial
 
 import anndata
 import numpy as np
@@ -65,6 +66,26 @@ def test_a_padded_short_header_is_put_back_or_refused(tmp_path, clean):
         for_mortality(tmp_path, written(tmp_path, "c.tsv", padded(sheet().set_index("sample"))), MATRIX)
 
 
+@pytest.mark.parametrize("name", ["Unnamed: 6", "X", "...7", "NA"])
+def test_a_short_header_is_put_back_after_a_program_named_its_gap(tmp_path, clean, name):
+    path = written(tmp_path, "m.tsv", padded(MATRIX).replace("\t\n", f"\t{name}\n", 1))
+    assert_same(for_mortality(tmp_path, sheet(), expression=path), clean)
+
+
+def test_a_sample_or_a_gene_above_the_row_names_is_refused(tmp_path):
+    shifted = MATRIX.set_axis([*SAMPLES[1:], "other"], axis=1).rename_axis(SAMPLES[0])
+    with pytest.raises(InputError, match="'S1' stands above the row names"):
+        for_mortality(tmp_path, sheet(), shifted)
+    headless = save(MATRIX.round().astype(int), tmp_path / "headless.tsv", header=False)
+    with pytest.raises(InputError, match="'GENE1' stands above the row names"):
+        unlabelled(tmp_path, None, expression=headless, unit="counts")
+
+
+def test_a_code_for_a_missing_expression_value_is_refused(tmp_path):
+    with pytest.raises(InputError, match="-999 looks like a code"):
+        unlabelled(tmp_path, MATRIX.replace(MATRIX.iloc[-1, 0], -999))
+
+
 def test_a_column_without_a_name_does_not_shift_the_others(tmp_path):
     text = MATRIX.assign(total=1.5).to_csv(sep="\t").replace("\ttotal", "")
     with pytest.raises(InputError, match="column 'gene' holds values"):
@@ -108,6 +129,21 @@ HALVES = pd.concat([MATRIX / 2] * 2).set_axis(pd.Index([f"{name}.3" for name in 
 )
 def test_a_gene_map_is_keyed_on_the_column_that_matches(tmp_path, clean, table):
     assert_same(for_mortality(tmp_path, sheet(), HALVES, gene_map=pd.DataFrame(table)), clean, tolerance=1e-5)
+
+
+def test_a_platforms_probe_numbers_are_neither_its_row_numbers_nor_entrez_ids(tmp_path, clean):
+    probes = np.random.default_rng(0).permutation(len(GENES)) + 1
+    platform = pd.DataFrame({"row": sorted(probes), "ID": probes, "symbol": GENES})
+    read = partial(for_mortality, tmp_path, sheet(), MATRIX.set_axis(pd.Index(probes, name="probe")))
+    assert_same(read(gene_map=platform), clean)
+    assert set(values(read(gene_map=platform[-20:].drop(columns="row"))).index) == set(GENES[-20:])
+    with pytest.raises(InputError, match="Name the right one `ID`"):
+        read(gene_map=platform.rename(columns={"ID": "spot"}))
+
+
+@pytest.mark.parametrize("name", ["mean_tpm", "SD", "S1.Detection Pval", "FPKM_conf_lo", "pme_TPM"])
+def test_a_statistic_beside_the_samples_is_not_one(tmp_path, name):
+    assert column(unlabelled(tmp_path, MATRIX.assign(**{name: MATRIX.mean(axis=1)})), "sample_id") == SAMPLES
 
 
 def test_exact_copies_of_a_row_count_once(tmp_path, clean):
@@ -242,6 +278,9 @@ def paired(tmp_path, endings, **columns):
         ("ab", {"recurrence": ["Recurrent", "Primary"]}),
         ("ab", {"tissue": ["normal lung", "lung adenocarcinoma"]}),
         ("ab", {"cancer_type": ["Normal", "LUAD"]}),
+        ("ab", {"sample_type": ["not tumor", "tumor"]}),
+        ("ab", {"sample_type": ["tumor-free margin", "tumor"]}),
+        ("ab", {"visit": ["On-treatment", "Pre-treatment"]}),
         (["-N", "-T"], {}),
         (["_normal", "_x"], {}),
     ],
@@ -257,11 +296,32 @@ def test_the_tumour_stands_for_its_patient(tmp_path, endings, columns):
     [
         ({}, "nothing tells which is the tumour"),
         ({"sample_type": ["margin", "Tumor"]}, "'margin' is not understood"),
+        ({"sample_type": ["Primary xenograft", "Primary"]}, "'Primary xenograft' is not understood"),
     ],
 )
 def test_samples_that_cannot_be_told_apart_are_refused(tmp_path, columns, message):
     with pytest.raises(InputError, match=message):
         paired(tmp_path, "ab", **columns)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"cause_of_death": ["Cancer", "Non-cancer"] * 3},
+        {"cancer_type": ["AML", "AML with normal karyotype"] * 3},
+        {"sample": [f"NAT-{number}" for number in range(6)]},
+        {"menopause": ["Pre", "Post"] * 3},
+    ],
+)
+def test_what_describes_a_patient_leaves_no_tumour_out(tmp_path, columns):
+    assert not left_out(for_mortality(tmp_path, sheet(**columns)))
+
+
+def test_a_stray_column_is_not_a_misspelling_of_a_sample_that_joined(tmp_path):
+    table = sheet(11)
+    assert left_out(for_mortality(tmp_path, table, tpm([*table["sample"], "S1.1"]))) == {
+        "S1.1": "no clinical row"
+    }
 
 
 DEATHS = ["Died of Disease", "Living", "Died of Other Causes"] * 2
@@ -291,6 +351,14 @@ def test_events_are_as_stated(tmp_path, columns, settings, events):
         ({"vital_status": ["Dead", "Alive"] * 3}, {}, "disagrees with column 'os_event'"),
         ({"os_months": range(100, 106)}, {}, "disagrees with column 'os_days'"),
         ({"best_response": ["PD", "CR"] * 3}, {}, "disagrees with column 'response'"),
+        ({"os_event": ["Dead", "Relapse", "NED"] * 2}, {}, "is 'Relapse' an event"),
+        ({"pfs_status": ["Dead", "Alive with progression", "NED"] * 2}, {}, "is 'Alive with progression' an"),
+        ({"os_days": [9999, 9999, 100, 200, 300, 400]}, {}, "9999 looks like a code"),
+        (
+            {"os_days": None, "os_event": None, "days_to_death": [0, 50] * 3, "days_to_last_follow_up": 50},
+            {},
+            "3 patients seem to be alive",
+        ),
         ({"os_event": [1, ""] * 3}, {}, "3 patients have no status"),
         (
             {"os_days": None, "days_to_death": ["", 5] * 3, "days_to_last_follow_up": ""},
@@ -304,9 +372,20 @@ def test_an_outcome_is_never_a_default(tmp_path, columns, settings, message):
         for_mortality(tmp_path, sheet(**columns), **settings)
 
 
-def test_one_unknown_response_is_refused(tmp_path):
-    with pytest.raises(InputError, match="'near CR' are not recognised"):
-        for_response(tmp_path, sheet(20, response=["near CR"] + ["PD"] * 19))
+@pytest.mark.parametrize("label", ["near CR", "-1", "Response (No)"])
+def test_one_unknown_response_is_refused(tmp_path, label):
+    with pytest.raises(InputError, match="are not recognised"):
+        for_response(tmp_path, sheet(20, response=[label] + ["PD"] * 19))
+
+
+def test_a_counted_unit_in_a_name_is_not_that_of_its_values():
+    units = {
+        "Months from day 1": "months",
+        "5 year OS": None,
+        "OS 10 year (days)": "days",
+        "days or weeks": None,
+    }
+    assert {name: vocabulary.time_unit_of(name) for name in units} == units
 
 
 def with_dates(form, first="2015-01-05"):
@@ -333,6 +412,12 @@ def test_durations_come_from_dates(tmp_path, form):
     [
         (with_dates("%d/%m/%Y", "2015-01-06"), "order of day and month is ambiguous"),
         (with_dates("%Y-%m"), "not a whole date"),
+        (with_dates("%Y-%m-%d").assign(date_of_death="2099-12-31"), "not a whole date"),
+        (with_dates("%Y-%m-%d").assign(date_of_diagnosis="2016-01-01"), "3 dates come before"),
+        (
+            with_dates("%Y-%m-%d").assign(date_of_diagnosis=["2014-02-01"] * 4 + ["13/01/2014"] * 2),
+            "order of day and month is ambiguous",
+        ),
         (with_dates("%Y-%m-%d").assign(surgery_date="2015-02-01"), "start_date: NAME"),
     ],
 )
@@ -362,6 +447,26 @@ def test_covariates_that_are_not_understood_are_asked_about(tmp_path):
     assert "`values: {sex:" in found.verdicts["values_understood"].detail
     stated = for_mortality(tmp_path, table, values={"sex": {1: "male", 2: "F"}})
     assert column(stated, "sex") == ["male", "female"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "ages"),
+    [
+        ("age_months", [24, 600], [2, 50]),
+        ("age", [1950, 1961], [np.nan] * 2),
+        ("age", ["<65", ">=65"], [np.nan] * 2),
+        ("age", ["<18", ">89"], [18, 89]),
+    ],
+)
+def test_an_age_is_in_years_or_not_understood(tmp_path, name, cells, ages):
+    found = for_mortality(tmp_path, sheet(2, **{name: cells}))
+    np.testing.assert_allclose(column(found, "age"), ages)
+    assert found.verdicts["values_understood"].passed == np.isfinite(ages).all()
+
+
+def test_mutects_rejected_calls_are_left_out(tmp_path):
+    calls = maf(["S1"] * 3, judgement=["KEEP", "REJECT", "REJECT"])
+    assert len(for_response(tmp_path, sheet(), mutations=calls).variants) == 1
 
 
 def test_calls_that_failed_or_are_not_somatic_are_counted_by_reason(tmp_path):

@@ -28,7 +28,10 @@ from pancancer_assets.study.cohort import CohortFiles
 
 MAX_DISAGREEMENT = 0.1
 _ID_NAME = re.compile(r"|index|(.*_)?(id|barcode)")
-_MAX_SAMPLE_TYPES = 8
+_OF_THE_PATIENT = re.compile(
+    r"death|cause|history|outcome|margin|(^|_)(cod|arm|prior|ct|pet|imaging|scan)(_|$)"
+)
+_MAX_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -168,8 +171,8 @@ class ClinicalSheet:
             keys = (*keys, "status")
         if role == "cancer_type" and not all(map(vocabulary.is_sample_type, self._distinct("type"))):
             keys = (*keys, "type")
-        if role == "sample_type":
-            keys = (*keys, *(name_key(name) for name, cells in self.cells.items() if _has_types(cells)))
+        if tells := {"sample_type": _has_types, "timepoint": _has_timepoints}.get(role):
+            keys = (*keys, *(name_key(name) for name, cells in self.cells.items() if tells(cells)))
         present = set(map(name_key, self.cells.columns))
         return [key for key in dict.fromkeys(keys) if key in present]
 
@@ -194,10 +197,22 @@ def _counts(cells: pd.Series) -> bool:
     return bool(pd.to_numeric(cells, errors="coerce").diff()[1:].eq(1).all())
 
 
+def _few_labels(cells: pd.Series) -> list[str]:
+    """Those of a column that could describe the sample. A cause of death may be `non-cancer` too."""
+    labels = cells.unique()
+    if len(labels) > _MAX_LABELS or _OF_THE_PATIENT.search(name_key(cells.name)):
+        return []
+    return [label for label in labels if not is_gap(label)]
+
+
+def _has_timepoints(cells: pd.Series) -> bool:
+    labels = _few_labels(cells)
+    return all(map(vocabulary.is_timepoint, labels)) and len({*map(vocabulary.timepoint_of, labels)}) > 1
+
+
 def _has_types(cells: pd.Series) -> bool:
     """Whatever its name, a column of tumours and normals, or of primaries and others, gives the type."""
-    labels = cells.unique()
-    labels = [] if len(labels) > _MAX_SAMPLE_TYPES else [label for label in labels if not is_gap(label)]
+    labels = _few_labels(cells)
     kinds = set(map(vocabulary.sample_type_of, labels))
     if (
         None in kinds

@@ -26,7 +26,9 @@ def read_dates(cells: pd.Series, path: Path, beside: Sequence[pd.Series]) -> pd.
     if text.str.match(_YEAR_LAST).any():
         pairs = pd.concat(beside).dropna().map(_plain).astype(str).str.extract(_YEAR_LAST).astype(float)
         day_first, month_first = (pairs > 12).any()
-        if day_first == month_first:
+        # A spreadsheet of the other order turns the dates that it can into its own, and leaves the rest.
+        days = text.str.extract(r"^\d{4}-\d+-(\d+)$")[0].dropna().astype(int)
+        if day_first == month_first or (len(days) > 3 and days.max() <= 12):
             raise InputError(
                 f"{place_of(path, cells.dropna())}: the order of day and month is ambiguous in "
                 f"{cells.dropna().iloc[0]!r}. Write the dates as YYYY-MM-DD."
@@ -36,9 +38,10 @@ def read_dates(cells: pd.Series, path: Path, beside: Sequence[pd.Series]) -> pd.
     dates = pd.to_datetime(pd.to_numeric(text.where(serial)), unit="D", origin=_SPREADSHEET_EPOCH)
     for form in formats:
         dates = dates.fillna(pd.to_datetime(text.where(text.str.len() > 5), format=form, errors="coerce"))
-    if len(wrong := cells[dates.index[~dates.dt.year.between(1900, 2200)]]):
+    if len(wrong := cells[dates.index[~dates.dt.year.between(1901, 2090)]]):
         raise InputError(
-            f"{place_of(path, wrong)}: {wrong.iloc[0][:60]!r} is not a whole date. Write it as YYYY-MM-DD."
+            f"{place_of(path, wrong)}: {wrong.iloc[0][:60]!r} is not a whole date of follow-up. "
+            "Write it as YYYY-MM-DD, or leave it blank."
         )
     return dates.reindex(cells.index)
 

@@ -66,11 +66,6 @@ class Clinical:
             self._lookups.insert(0, _Lookup(table))
 
     @property
-    def ids(self) -> set[str]:
-        """The key of every patient and sample."""
-        return {key for lookup in self._lookups for _, key in lookup.rows}
-
-    @property
     def patients(self) -> list[str]:
         return sorted({patient for lookup in self._lookups for patient in lookup.table["patient"].dropna()})
 
@@ -119,7 +114,10 @@ def _types_in(ids: pd.Series) -> pd.Series:
     stems = ids.str.replace(r"(?i)[-._ ]?[nt]\d?$", "", regex=True)
     is_scheme = tumour.any() and (tumour | lettered).mean() > 0.8
     paired = stems.isin(stems[~lettered]) & ids.map(tcga_patient).isna()
-    normal = ids.str.contains(_NORMAL_ID) | (lettered & (paired | is_scheme))
+    normal = ids.str.contains(_NORMAL_ID)
+    if len(ids) > 2 and normal.all():  # Then `NAT` or `ADJ` is the name of a neoadjuvant or adjuvant trial.
+        normal = ids.str.contains("normal|adjacent", case=False)
+    normal |= lettered & (paired | is_scheme)
     return pd.Series(np.nan, ids.index, object).mask(tumour, "tumour").mask(normal, "normal")
 
 

@@ -48,6 +48,16 @@ def _days(sheet: ClinicalSheet, role: str, cells: pd.Series) -> pd.Series:
             f"{sheet.place(unstated)}: the unit of time is not stated. Add `time_unit: days` "
             "(or weeks, months, years) to the cohort."
         )
+    longest = times == times.max()
+    if (
+        re.fullmatch("9{3,}[89]?|8{3,}", f"{times.max():g}")
+        and times.max() > 2 * times[~longest].max()
+        and (longest.sum() > 1 or days.max() > _LONGEST_FOLLOW_UP / 2)
+    ):
+        raise InputError(
+            f"{sheet.place(cells[longest])}: {times.max():g} looks like a code for an unknown time. "
+            "Leave it blank."
+        )
     if days.max() > _LONGEST_FOLLOW_UP:
         raise InputError(
             f"{sheet.place(cells[days == days.max()])}: this is {days.max() / DAYS_IN['years']:.0f} "
@@ -67,7 +77,13 @@ def _since_start(sheet: ClinicalSheet, cells: pd.Series) -> pd.Series:
         )
     ends = [column for role in ("death_time", "contact_time") for column in sheet.candidates(role)]
     dates = partial(read_dates, path=sheet.path, beside=[cells, *starts, *filter(is_dated, ends)])
-    return (dates(cells) - dates(sheet.choose("start_date", starts[0]))).dt.days.astype(float)
+    days = (dates(cells) - dates(sheet.choose("start_date", starts[0]))).dt.days.astype(float)
+    if len(early := cells[days < 0]) > max(2, MAX_DISAGREEMENT * days.count()):
+        raise InputError(
+            f"{sheet.place(early)}: {len(early)} dates come before {starts[0].name!r}. Write all dates as "
+            "YYYY-MM-DD, and check that follow-up starts there."
+        )
+    return days
 
 
 def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
@@ -75,7 +91,7 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
     chosen = sheet.files.event_value
     listed = (chosen.get(role) if isinstance(chosen, dict) else chosen) or []
     listed = [listed] if isinstance(listed, str) else listed
-    stated = sheet.files.values.get(role, {})
+    stated, meaning = sheet.files.values.get(role, {}), partial(vocabulary.outcome_of, role)
     labels = [c for c in sheet.choose(role, cells).dropna().unique() if not _among(c, [*stated])]
     events = [label for label in labels if _among(label, listed)]
     rest = [label for label in labels if label not in events]
@@ -87,8 +103,8 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
     # Beside the stated event, one other code can only mean none. A word keeps its own meaning.
     other = rest if events and len({*map(vocabulary.word_of, rest)}) == 1 else []
     other = [label for label in other if vocabulary.is_code(label) or vocabulary.event_of(label) != 1]
-    unclear = [label for label in rest if label not in other and vocabulary.event_of(label) != 0]
-    unclear = [label for label in unclear if events or vocabulary.event_of(label) is None]
+    unclear = [label for label in rest if label not in other and meaning(label) != 0]
+    unclear = [label for label in unclear if events or meaning(label) is None]
     if unclear:
         raise InputError(
             f"{sheet.place(cells[cells.isin(unclear)])}: is {examples(unclear)} an event? List every value "
@@ -107,7 +123,7 @@ def _events(sheet: ClinicalSheet, role: Any, cells: pd.Series) -> pd.Series:
         )
     said = dict.fromkeys(other, "0") | dict.fromkeys(events, "1") | stated
     choices = "event, censored or null"
-    return sheet.record.translate(sheet.path, role, cells, vocabulary.event_of, said, choices).astype(float)
+    return sheet.record.translate(sheet.path, role, cells, meaning, said, choices).astype(float)
 
 
 def _among(label: str, values: list[str]) -> bool:
@@ -119,10 +135,10 @@ def _from_death_and_contact(sheet: ClinicalSheet, dead: pd.Series) -> tuple[pd.S
     death = sheet.agreed("death_time", _days, DAYS_IN["years"] / 2)
     contacts = [_days(sheet, "contact_time", cells) for cells in sheet.candidates("contact_time")]
     contact = pd.concat([pd.Series(np.nan, death.index), *contacts], axis=1).max(axis=1)
-    revived = death.notna() & (dead == 0)
+    revived = death.notna() & ((dead == 0) | (dead.isna() & (death <= 0) & (contact > 0)))
     if revived.sum() > max(2, MAX_DISAGREEMENT * death.count()):
         raise InputError(
-            f"{sheet.path}, line {revived.idxmax()}: {revived.sum()} patients are alive by their status, but "
+            f"{sheet.path}, line {revived.idxmax()}: {revived.sum()} patients seem to be alive, but "
             "have a time of death. Leave it blank for the living, or name it with `columns: {os_time: NAME}`."
         )
     sheet.record.tally(sheet.path, "os_event", "merged", "alive, with a time of death", "1", revived.sum())

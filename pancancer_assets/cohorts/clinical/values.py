@@ -146,10 +146,13 @@ def _ages(sheet: ClinicalSheet) -> pd.Series:
     """Ages that are capped for privacy, such as `>89`, count as the cap. Bands count as their middle."""
     cells = next(iter(sheet.candidates("age")), sheet.blank())
     ages = column_numbers(cells.map(_plain_age, na_action="ignore"), sheet.path, _MAX_AGE * DAYS_IN["years"])
-    in_days = (ages > 10 * _MAX_AGE).sum() > ages.count() / 2
-    sheet.choose("age", cells, "days" if in_days else "years")
-    ages = ages / DAYS_IN["years"] if in_days else ages
-    impossible = ages.notna() & ~ages.between(0, _MAX_AGE)
+    in_days = (ages > 10 * _MAX_AGE).sum() > ages.count() / 2 and not ages.dropna().between(1880, 2100).all()
+    unit = "days" if in_days else vocabulary.time_unit_of(str(cells.name)) or "years"
+    sheet.choose("age", cells, unit)
+    ages = ages / (DAYS_IN["years"] / DAYS_IN[unit])
+    # `<65` and `>=65` are two groups, which their bound would make one.
+    halves = cells.astype(str).str.contains(r"^[<>\u2264\u2265]|\+$|or older$") & ages.between(31, 74)
+    impossible = ages.notna() & (halves | ~ages.between(0, _MAX_AGE))
     for cell, n in cells[impossible].value_counts().items():
         sheet.record.add(sheet.path, "age", "not understood", cell, None, n)
     return ages.mask(impossible)

@@ -41,7 +41,8 @@ COLUMN_NAMES: dict[str, tuple[str, ...]] = {
     ),
     "age": _names(
         "age age_years age_yrs age_at_initial_pathologic_diagnosis demographic_age_at_index age_at_index "
-        "age_at_index_demographic age_at_diagnosis diagnoses_age_at_diagnosis diagnosis_age"
+        "age_at_index_demographic age_at_diagnosis diagnoses_age_at_diagnosis diagnosis_age age_at_dx "
+        "age_at_diagnosis_years age_at_surgery age_months age_days"
     ),
     "sex": _names(
         "sex sex_at_birth demographic_sex_at_birth sex_at_birth_demographic gender demographic_gender "
@@ -50,7 +51,9 @@ COLUMN_NAMES: dict[str, tuple[str, ...]] = {
     "stage": _names(
         "stage ajcc_pathologic_tumor_stage ajcc_pathologic_stage diagnoses_ajcc_pathologic_stage "
         "ajcc_pathologic_stage_diagnoses pathologic_stage tumor_stage tumour_stage clinical_stage "
-        "diagnoses_ajcc_clinical_stage figo_stage diagnoses_figo_stage"
+        "diagnoses_ajcc_clinical_stage figo_stage diagnoses_figo_stage pathological_stage path_stage pstage "
+        "ajcc_stage tnm_stage stage_at_diagnosis "
+        "neoplasm_disease_stage_american_joint_committee_on_cancer_code"
     ),
     "sample_type": _names("tissue_type sample_type sample_type_samples tumor_descriptor"),
     "timepoint": _names(
@@ -84,8 +87,13 @@ COLUMN_NAMES: dict[str, tuple[str, ...]] = {
 """For each standard column, the name keys that mean it, the most trusted first."""
 
 _YES, _NO = "1|true|yes|y|t", "0|false|no|n|f"
-_DEAD, _ALIVE = r"(dead|deceased|died)(_\w+)?|death|expired|do[dc]", r"(alive|living)(_\w+)?|ned|awd"
-_EVENT = f"{_DEAD}|event|progress(ed|ion)|recurred(_progressed)?|relapsed?"
+_DEAD, _ALIVE = (
+    r"(dead|deceased|died)(_(?!or_)\w+)?|death|expired|do[dc]",
+    r"(alive|living)(_(?!or_)\w+)?|ned|awd",
+)
+_PROGRESSED = "progress(ed|ion)|recurred(_progressed)?|relapsed?"
+_EVENT = f"{_DEAD}|event|{_PROGRESSED}"
+_ALIVE_WITH_DISEASE = r"awd|(alive|living)_(with_(?!no_)|after_|progress|recurre|relaps)\w*"
 _NO_EVENT = f"{_ALIVE}|censored|censor|no_event|not_progressed|no_progression|(disease|progression)_?free"
 _RESPONSES = {
     "CR": "i?r?cr|complete_(response|remission|responder)(_response)?",
@@ -104,7 +112,7 @@ _RESPONSES = {
 }
 _SAMPLE_TYPES = {
     "normal": r"normal|control|ctrl|healthy|adj(acent)?|benign|germline|nat|^n$"
-    r"|(non|para|peri)_?(tumou?r|cancer|malignant|neoplastic)\w*",
+    r"|(no[nt]?|para|peri)_?(tumou?r|cancer|malignant|neoplastic)\w*|(tumou?r|cancer)_free",
     "recurrence": r"recurren\w+|relapsed?",
     "metastasis": r"metasta\w+|mets?",
     "primary": "primary",
@@ -118,7 +126,8 @@ _DRUG_TARGETS = {
 
 
 def word_of(cell: str) -> str:
-    return name_key(re.sub(r"^(\d+)[.,]0+$", r"\1", cell))
+    """A label's name key, with `1.0` as `1`, and `-1` kept apart from it."""
+    return "-" * bool(re.match(r"[-\u2212]\d", cell)) + name_key(re.sub(r"^(\d+)[.,]0+$", r"\1", cell))
 
 
 def event_of(cell: str) -> float | None:
@@ -126,13 +135,19 @@ def event_of(cell: str) -> float | None:
     if coded := re.fullmatch(r"([01]):(.*)", cell):
         return float(coded[1]) if event_of(coded[2]) in (None, float(coded[1])) else None
     if re.fullmatch(f"{_YES}|{_EVENT}", word_of(cell)):
-        return None if cell.startswith("-") else 1.0
+        return 1.0
     return 0.0 if re.fullmatch(f"{_NO}|{_NO_EVENT}", word_of(cell)) else None
+
+
+def outcome_of(role: str, cell: str) -> float | None:
+    """As `event_of`, except that a relapse does not tell of death, nor living with disease of progression."""
+    silent = _PROGRESSED if role == "os_event" else _ALIVE_WITH_DISEASE
+    return None if re.fullmatch(silent, word_of(cell)) else event_of(cell)
 
 
 def is_code(cell: str) -> bool:
     """A number, a yes or a no, which means nothing without its column's name."""
-    return bool(re.fullmatch(rf"\d+|{_YES}|{_NO}", word_of(cell)))
+    return bool(re.fullmatch(rf"-?\d+|{_YES}|{_NO}", word_of(cell)))
 
 
 def is_vital_status(cell: str) -> bool:
@@ -140,7 +155,7 @@ def is_vital_status(cell: str) -> bool:
 
 
 def response_of(cell: str) -> str | None:
-    word = word_of(re.sub(r"\s*\(\w+\)$", "", cell))
+    word = word_of(re.sub(rf"(?i)\s*\((?!(?:{_NO})\))\w+\)$", "", cell))
     return next((name for name, spellings in _RESPONSES.items() if re.fullmatch(spellings, word)), None)
 
 
@@ -192,8 +207,15 @@ def timepoint_of(cell: str) -> str | None:
     return "on treatment" if re.match("on|post|during|after|edt|(at_)?progress|relapse", word) else None
 
 
+def is_timepoint(cell: str) -> bool:
+    """Whether a label can only be a biopsy's time. A bare `Pre` or `Post` may be of the menopause."""
+    return bool(re.fullmatch("(pre|on|post)_?(treatment|therapy|tx)|baseline", name_key(cell)))
+
+
 def sample_type_of(cell: str) -> str | None:
     word = name_key(cell)
+    if re.search("cell_line|xenograft|pdx|organoid", word):  # These are no patient's tumour.
+        return None
     return next(
         (kind for kind, words in _SAMPLE_TYPES.items() if re.search(f"(^|_)({words})(_|$)", word)), None
     )
@@ -209,13 +231,16 @@ def is_sample_type(cell: str) -> bool:
 
 def is_normal_tissue(cell: str) -> bool:
     """Whether a label among diagnoses or tissues names normal tissue."""
-    return bool(re.search("(^|_)(normal(?!_like)|healthy|adjacent|non_?tumou?r)", name_key(cell)))
+    return bool(
+        re.search("(^|_)(normal(?!_(like|karyo|cytogen))|healthy|adjacent|non_?tumou?r)", name_key(cell))
+    )
 
 
 def time_unit_of(text: str) -> str | None:
     """The unit that a column's name, or a cell of a `time_unit` column, states."""
     spellings = {"days": "d|days?", "weeks": "wks?|weeks?", "months": "mos?|months?", "years": "yrs?|years?"}
-    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text)).split("_")
-    return next(
-        (unit for unit, forms in spellings.items() if any(re.fullmatch(forms, w) for w in words)), None
-    )
+    key = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text))
+    # In `5 year OS` and `months from day 1`, the counted unit is not that of the values.
+    words = re.sub(r"(?<![^_])(\d+_(years?|yrs?|months?|days?)|(day|week)_[01])(?![^_])", "", key).split("_")
+    units = [unit for unit, forms in spellings.items() if any(re.fullmatch(forms, w) for w in words)]
+    return units[0] if len(units) == 1 else None

@@ -24,7 +24,9 @@ def assign_genes(matrix: Matrix, index: GeneIndex, gene_map: Path | None, record
     """Each `id` of the matrix with its `gene` and `how` it was found, or with why it has none."""
     mapped = _read_gene_map(gene_map, matrix.genes, index, record) if gene_map else {}
     keys = list(map(_unversioned, matrix.genes)) if mapped else matrix.genes
-    covers = 2 * sum(key in mapped for key in keys) > len(keys)
+    # Numbers that the map gives to other genes than Entrez does are probes, however few of them it has.
+    numbered = [(key, "|".join(mapped[key])) for key in keys if key in mapped and key.isdigit()]
+    covers = 2 * sum(key in mapped for key in keys) > len(keys) or bool(_ids_clash(numbered, index))
     rows = list(zip(matrix.genes, matrix.other_ids, strict=True))
     if covers or _ids_clash(rows, index):
         rows = [(_without_numbers(first), _without_numbers(other)) for first, other in rows]
@@ -113,6 +115,16 @@ def _read_gene_map(path: Path, ids: Sequence[str], index: GeneIndex, record: Rec
     if not max(hits):
         record.add(path, "gene_map", "unused", path.name, "none of its columns has the matrix's ids")
         return {}
+    numbers = 2 * sum(map(str.isdigit, wanted)) > len(wanted)
+    best = [at for at, n in enumerate(hits) if numbers and n > 0.9 * max(hits)]
+    if len({tuple(table[at][1:]) for at in best}) > 1:  # Row numbers can match as well as probe numbers.
+        named = [at for at in best if re.fullmatch(r"id(_ref)?|probe\w*", name_key(table[at].name))]
+        if len(named) != 1:
+            raise InputError(
+                f"{path}: columns {examples(table[at].name for at in best)} all hold the matrix's ids, but "
+                "disagree. Name the right one `ID`."
+            )
+        hits = [n * (at in named) for at, n in enumerate(hits)]
     keys = table.pop(int(np.argmax(hits)))
     order = [key for key in (*SYMBOL_COLUMNS, *ID_COLUMNS) if key not in _PROBE_COLUMNS]
     targets = [cells for key in order for cells in table if name_key(cells.name) == key] or [

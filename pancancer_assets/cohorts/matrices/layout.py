@@ -29,6 +29,8 @@ _ANNOTATION = re.compile(
     r"(length|len|width|size|chr|chrom|chromosome|seqnames|start|end|stop|strand|(bio)?type|gc_content)"
     r"(_(bp|kb|name|pos|position))?|.*transcript_id(_s)?|entrez\w*|ncbi_\w+|hgnc_id"
     r"|base_?mean|ave_?expr|log2?_?(fc|fold_?change)|lfcse|stat|(adj_)?[pq]_?val(ue)?|p_?adj|fdr"
+    r"|(.*_)?(detection(_p(_?val(ue)?)?)?(_\d+)?|abs_call|conf_(lo|hi)|ci_(lower|upper)_bound)|.+_call"
+    r"|coverage|(pme|posterior)_\w+"
 )
 _PROBED_COLUMNS = 50
 GCT_HEAD_ROWS = 1000
@@ -195,4 +197,4 @@ def _gct_annotations(head: Sequence[Row], path: Path) -> tuple[int, int]:
 def _is_data(header: Sequence[str]) -> bool:
     """Samples may be named by whole numbers, but not by fractions, nor below a gene's id."""
     fractions = any(re.search(r"[.,]\d*[1-9]", name) for name in header[1:])
-    return all(map(is_number, header[1:])) and (fractions or header[0].startswith("ENSG"))
+    return all(map(is_number, header[1:])) and (fractions or header[0].startswith(("ENSG", "N_unmapped")))

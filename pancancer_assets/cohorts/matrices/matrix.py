@@ -84,14 +84,13 @@ class Labelled:
             in_rows = False  # Xena writes `sample` above its genes, but has more rows than that.
         else:
             in_rows = len(self.rows) >= len(self.columns)
-        self.record.add(
-            self.path,
-            "genes",
-            "chosen",
-            "rows" if in_rows else "columns",
-            None,
-            self.values.shape[not in_rows],
-        )
+        if (in_rows and id_key(self.corner) in clinical_ids) or _is_symbol(self.corner, index):
+            raise InputError(
+                f"{self.path}: {self.corner!r} stands above the row names, so the header is missing or out "
+                "of step. Give every column one name, starting with that of the row names."
+            )
+        axis = "rows" if in_rows else "columns"
+        self.record.add(self.path, "genes", "chosen", axis, None, self.values.shape[not in_rows])
         if in_rows:
             return Matrix(
                 self.path, self.values.T, self.columns, self.rows, self.other_ids, self.corner, self.record
@@ -103,6 +102,10 @@ class Labelled:
 
 def _spread(labels: Sequence[str]) -> list[str]:
     return sorted(labels)[:: max(1, len(labels) // 500)]
+
+
+def _is_symbol(label: str, index: GeneIndex) -> bool:
+    return bool(index.matches) and index.match(label) == (label, "symbol")
 
 
 def _is_gene(label: str, index: GeneIndex) -> bool:

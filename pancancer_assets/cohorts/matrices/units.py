@@ -85,6 +85,8 @@ def resolve_unit(stated: str, values: np.ndarray, path: Path) -> Unit:
     finite = values[np.isfinite(values)]
     if not finite.any():
         raise InputError(f"{path}: every expression value is zero or missing.")
+    if finite.min() in (-99, -999, -9999):
+        raise InputError(f"{path}: {finite.min():g} looks like a code for a missing value. Leave it blank.")
     suggested = _relative_unit(values, finite) or _infer(values, finite)
     if unit is None:
         return suggested

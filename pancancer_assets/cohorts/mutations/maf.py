@@ -54,7 +54,7 @@ _COLUMNS = {
     "cadd_phred": ("cadd_phred",),
     "build": ("ncbi_build",),
     "mutation_status": ("mutation_status",),
-    "filter": ("filter",),
+    "filter": ("filter", "judgement"),
 }
 _REQUIRED = ("barcode", "gene", "variant_class")
 LOCUS = ["chromosome", "position", "ref", "alt"]
@@ -82,7 +82,7 @@ def read_maf(
 
     called = set(maf["barcode"]) - {""}
     status = meaning("mutation_status", _status_of, "Somatic or Germline")
-    filters = meaning("filter", lambda cell: "PASS" if name_key(cell) == "pass" else "failed", "PASS")
+    filters = meaning("filter", _filter_of, "PASS")
     for name, unwanted in {
         "barcode": maf["barcode"] == "",
         "mutation_status": status == "not somatic",
@@ -130,6 +130,11 @@ def read_maf(
 
 def _status_of(cell: str) -> str | None:
     return next((name for name, words in _STATUSES.items() if re.fullmatch(words, name_key(cell))), None)
+
+
+def _filter_of(cell: str) -> str:
+    """MuTect 1 writes KEEP, and a merged MAF has a verdict for each caller."""
+    return "PASS" if re.fullmatch("pass(_pass)*|keep", name_key(cell)) else "failed"
 
 
 def _class_of(cell: str) -> str | None:

@@ -19,6 +19,8 @@ PARQUET = (".parquet", ".pq")
 MAX_SHEET_BYTES = 256 * 2**20
 MAX_WORKBOOK_BYTES = 1024 * 2**20
 HEAD_ROWS = 60
+_STAND_IN = re.compile(r"Unnamed: \d+|(\.\.\.|X|V|Column ?)\d+|X|NA")
+"""What pandas, R or a spreadsheet calls a column that had no name."""
 
 Row = tuple[int, list[str]]
 """A line number, and that line's cells."""
@@ -155,17 +157,23 @@ def aligned_header(row: Row, body: Sequence[list[str]], path: Path) -> list[str]
     line, header = row
     if all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body):
         return ["", *header]
+    if len(header) > 3 and _STAND_IN.fullmatch(header[-1]) and _alike(header[:3]) and not _alike(header[-2:]):
+        header = [*header[:-1], ""]
     first, *_, last = [at for at, name in enumerate(header) if name] * 2
     filled = [cells for cells in body if any(cells[last + 1 : last + 2])]
     if 2 * len(filled) <= len(body) or last + 1 == len(header) or any(any(c[:first]) for c in filled):
         return header
     # The first name stands above the row names, so it is surely misplaced if it is like the next two.
-    if last > first + 1 and len({re.sub(r"\d+", "0", name) for name in header[first : first + 3]}) == 1:
+    if last > first + 1 and _alike(header[first : first + 3]):
         return ["", *header[:-1]]
     raise InputError(
         f"{path}, line {line}: the header is a cell short, so the column after {header[last]!r} has no name. "
         "Name or delete that column. If R wrote the file, insert a cell at the start of the header."
     )
+
+
+def _alike(names: Sequence[str]) -> bool:
+    return len({re.sub(r"\d+", "0", name) for name in names}) == 1
 
 
 def is_note(cells: Sequence[str]) -> bool:
