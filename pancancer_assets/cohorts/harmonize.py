@@ -31,18 +31,17 @@ from pancancer_assets.cohorts.matrices.matrix import Matrix
 from pancancer_assets.cohorts.matrices.rds import read_tcga_rds
 from pancancer_assets.cohorts.matrices.read import read_matrix
 from pancancer_assets.cohorts.matrices.units import INFER, RELATIVE, Unit, parse_unit, resolve_unit
-from pancancer_assets.cohorts.mutations.joining import UNJOINED_CALLS, VARIANT_COLUMNS, join_mutations
+from pancancer_assets.cohorts.mutations.joining import UNJOINED_CALLS, join_mutations
 from pancancer_assets.cohorts.readers.bundles import unpacked
 from pancancer_assets.cohorts.readers.cells import examples, is_summary, name_key
 from pancancer_assets.cohorts.readers.files import extension
 from pancancer_assets.cohorts.record import Record
-from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE
+from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE, RESPONSE_VARIANTS
 from pancancer_assets.cohorts.verdicts import Verdict, judged
 from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 
-PATIENT_COLUMNS = list(dict.fromkeys(c.name for line in (MORTALITY, RESPONSE) for c in line.patients.columns))
-EXCLUSION_COLUMNS = [column.name for column in MORTALITY.exclusions.columns]
+PATIENT_COLUMNS = list(dict.fromkeys(MORTALITY.patients.names + RESPONSE.patients.names))
 _SAMPLES_TO_JUDGE_UNIT = 64
 _STATISTIC = (
     r"([a-z]+_|row)?(means?|median|average|avg|stdev|variance)(_[a-z]+)?|log_?cpm"
@@ -137,7 +136,7 @@ def read_samples(
     left_out += [("sample", name, UNJOINED_CALLS) for name in (calls.unjoined if calls else [])]
     left_out += [("gene", name, reason) for name, reason in scaled.left_out]
     exclusions = pd.DataFrame(
-        [(files.name, *row) for row in sorted(set(left_out))], columns=EXCLUSION_COLUMNS
+        [(files.name, *row) for row in sorted(set(left_out))], columns=MORTALITY.exclusions.names
     )
     record.extend(matrix.record)
     record.add(matrix.path, "unit", "chosen", files.unit, str(unit), len(kept))
@@ -161,7 +160,7 @@ def read_samples(
         "sex_matches_expression": checks.sex_matches_expression(cohort if absolute else None),
     }
     judged(files.name, verdicts, files.accept, files.clinical or files.expression)
-    variants = calls.variants_of(kept) if calls else pd.DataFrame(columns=VARIANT_COLUMNS)
+    variants = calls.variants_of(kept) if calls else pd.DataFrame(columns=RESPONSE_VARIANTS.names)
     units = str(unit), files.unit.lower() == INFER, scaled.scale, scaled.rescaled
     return Samples(cohort, variants, exclusions, *units, record, verdicts, files.accept)
 

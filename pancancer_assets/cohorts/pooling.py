@@ -17,7 +17,6 @@ from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.cohorts.tables import MORTALITY, RESPONSE, LineTables
 from pancancer_assets.cohorts.verdicts import judged
 from pancancer_assets.errors import InputError
-from pancancer_assets.lake.declare import Table
 from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.study.cohort import CohortFiles
 
@@ -127,17 +126,13 @@ def _assemble(parts: Sequence[Samples], tables: LineTables, outcome: str, apart:
         cohort = cohort.take(~cohort.patients.index.isin(repeats.index))
     log.info("%d patients by %d genes", *cohort.expression.shape)
     return Line(
-        replace(cohort, patients=cohort.patients[_names(tables.patients)].astype({outcome: int})),
+        replace(cohort, patients=cohort.patients[tables.patients.names].astype({outcome: int})),
         variants,
         _stacked([*(part.exclusions for part in parts), repeats]),
-        pd.DataFrame(units, columns=_names(tables.units)),
-        pd.DataFrame(reading, columns=_names(tables.reading)),
-        pd.DataFrame(verdicts, columns=_names(tables.checks)),
+        pd.DataFrame(units, columns=tables.units.names),
+        pd.DataFrame(reading, columns=tables.reading.names),
+        pd.DataFrame(verdicts, columns=tables.checks.names),
     )
-
-
-def _names(table: Table) -> list[str]:
-    return [column.name for column in table.columns]
 
 
 def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

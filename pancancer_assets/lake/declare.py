@@ -44,6 +44,10 @@ class Table:
     def columns(self) -> list[Column]:
         return [*self.keys, *self.values]
 
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
 
 @dataclass(frozen=True, eq=False)
 class View:

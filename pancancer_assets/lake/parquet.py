@@ -23,7 +23,7 @@ ROW_GROUP_BYTES = 32 * 2**20
 
 def checked(table: Table, frame: pd.DataFrame) -> pa.Table:
     """The frame with its table's schema. Raises if its columns, types or keys break the declaration."""
-    names = [column.name for column in table.columns]
+    names = table.names
     if frame.empty:
         return pa.schema([(column.name, ARROW_TYPES[column.type]) for column in table.columns]).empty_table()
     if sorted(frame.columns) != sorted(names):

@@ -68,7 +68,7 @@ def store_partition(
     store: Store, table: Table, cell: Cell, fingerprint: str, frame: pd.DataFrame
 ) -> StoredFile:
     """The name has the content's hash too, so two writers never put different bytes under one name."""
-    declared = {column.name for column in table.columns}
+    declared = set(table.names)
     filled = {key: value for key, value in cell._asdict().items() if value is not None and key in declared}
     rows = checked(table, frame.assign(**filled))
     with store.draft() as draft:

@@ -11,9 +11,8 @@ from pancancer_assets.cohorts.duplicates import find_twins
 from pancancer_assets.cohorts.genes.gene_sets import read_gene_sets
 from pancancer_assets.cohorts.genes.index import GeneIndex
 from pancancer_assets.cohorts.harmonize import read_samples
-from pancancer_assets.cohorts.mutations.joining import VARIANT_COLUMNS
 from pancancer_assets.cohorts.pooling import load_mortality, load_response, pool
-from pancancer_assets.cohorts.tables import CHECKS
+from pancancer_assets.cohorts.tables import CHECKS, RESPONSE_VARIANTS
 from pancancer_assets.errors import InputError
 from pancancer_assets_tests.cohorts.builders import cohort, index, left_out, sheet, tpm
 from pancancer_assets_tests.cohorts.test_mutations import maf
@@ -215,7 +214,8 @@ def test_twins_are_found_among_thousands_without_comparing_all_pairs():
     expression = random.standard_normal((4000, 200), np.float32)
     expression[3950:] = expression[:50] + 0.15 * random.standard_normal((50, 200))
     patients = pd.DataFrame({"cohort": "a", "patient_id": [f"P{n}" for n in range(4000)], "cancer_type": "x"})
-    twins = find_twins(Cohort(patients, pd.DataFrame(), expression), pd.DataFrame(columns=VARIANT_COLUMNS))
+    no_variants = pd.DataFrame(columns=RESPONSE_VARIANTS.names)
+    twins = find_twins(Cohort(patients, pd.DataFrame(), expression), no_variants)
     assert [(twin.first, twin.second) for twin in twins] == [(row, row + 3950) for row in range(50)]
 
 

@@ -19,7 +19,6 @@ from pancancer_assets.errors import InputError
 from pancancer_assets.study.cohort import CohortFiles
 
 UNJOINED_CALLS = f"mutation calls with {NO_CLINICAL_ROW}"
-VARIANT_COLUMNS = [column.name for column in RESPONSE_VARIANTS.columns]
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Calls:
         owners = patients[["cohort", "patient_id"]].assign(barcode=self.barcodes).dropna()
         variants = owners.merge(self.maf, on="barcode")
         variants["variant"] = variants.groupby("patient_id").cumcount() + 1
-        return variants[VARIANT_COLUMNS]
+        return variants[RESPONSE_VARIANTS.names]
 
 
 def join_mutations(
