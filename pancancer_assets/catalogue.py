@@ -7,7 +7,7 @@ from pancancer_assets.engine.catalogue import Catalogue
 _WITHOUT_FIGURES = ["cohorts", "evaluation", "mortality.saved", "response.features", "response.saved"]
 _SECTIONS = {
     "mortality": {
-        "Prediction": ["scores"],
+        "Prediction": ["scores", "validation"],
         "Programs": ["programs"],
         "Tissue signal": ["tissue"],
         "Inside the network": ["model", "explanation"],
@@ -15,7 +15,7 @@ _SECTIONS = {
         "Genes": ["genes"],
     },
     "response": {
-        "Prediction": ["scores", "model"],
+        "Prediction": ["scores", "validation", "model"],
         "Latents": ["network", "latents"],
         "Clusters": ["clusters"],
         "Pathways": ["pathways"],

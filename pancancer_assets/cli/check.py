@@ -29,11 +29,12 @@ def check(study: StudyFile, lake: Lake = DEFAULT_LAKE, overrides: Overrides = No
     print(f"{build.study.name}{' (simulated data)' * build.study.simulated}, preset {build.study.preset}")
     lines = [line for line in _OUTCOMES if getattr(build.study, line)]
     for line in lines:
-        _print_kept(build, line)
-        _print_follow_up(build.read(f"{line}_patients"), line)
-        _print_reading(build.read(f"{line}_reading"))
-        _print_left_out(build.read(f"{line}_exclusions"))
-        _print_checks(build.read(f"{line}_checks"))
+        for part in [line, *[f"{line}_validation"] * bool(getattr(build.study, line).validation_cohorts)]:
+            _print_kept(build, line, part)
+            _print_follow_up(build.read(f"{part}_patients"), line)
+            _print_reading(build.read(f"{part}_reading"))
+            _print_left_out(build.read(f"{part}_exclusions"))
+            _print_checks(build.read(f"{part}_checks"))
     _print_estimate(build, lines)
 
 
@@ -49,13 +50,14 @@ def _read_inputs(build: "Build") -> None:
             build.ensure(step, graph.shapes[step].cells)
 
 
-def _print_kept(build: "Build", line: str) -> None:
-    patients, (outcome, counted) = build.read(f"{line}_patients"), _OUTCOMES[line]
-    print(f"\n{line.title()}: {len(patients):,} patients, {len(build.read(f'{line}_genes')):,} genes")
+def _print_kept(build: "Build", line: str, part: str) -> None:
+    patients, (outcome, counted) = build.read(f"{part}_patients"), _OUTCOMES[line]
+    more = f"{len(build.read(f'{line}_genes')):,} genes" if part == line else "never trained on"
+    print(f"\n{part.capitalize().replace('_', ' ')}: {len(patients):,} patients, {more}")
     counts = {"patients": (outcome, "size"), counted: (outcome, "sum"), "types": ("cancer_type", "nunique")}
     if line == "response":
         counts["sequenced"] = ("has_mutations", "sum")
-    units = build.read(f"{line}_units").set_index("cohort")
+    units = build.read(f"{part}_units").set_index("cohort")
     cohorts = patients.groupby("cohort", sort=False).agg(**counts)
     _print(
         cohorts.assign(unit=units["unit"].mask(units["inferred"], units["unit"] + ", inferred")).reset_index()

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
 
@@ -21,11 +21,13 @@ from pancancer_assets.lake.declare import COHORT, GENE, PATIENT_ID, Table, View,
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.schema import Study
 
+if TYPE_CHECKING:
+    from pancancer_assets.cohorts.validation import Validation
+
 MORTALITY_COHORT = Assembled(Cohort.from_tables, MORTALITY.patients, MORTALITY.genes, MORTALITY.expression)
 MortalityCohort = Annotated[Cohort, MORTALITY_COHORT]
-ResponseCohort = Annotated[
-    Cohort, Assembled(Cohort.from_tables, RESPONSE.patients, RESPONSE.genes, RESPONSE.expression)
-]
+RESPONSE_COHORT = Assembled(Cohort.from_tables, RESPONSE.patients, RESPONSE.genes, RESPONSE.expression)
+ResponseCohort = Annotated[Cohort, RESPONSE_COHORT]
 
 Frames = tuple[pd.DataFrame, ...]
 _RESPONSE_COLLECTIONS = (
@@ -63,7 +65,8 @@ def _idle_keys(study: Study) -> list[str]:
     """What the study names, outside its cohorts, that its other settings leave without a use."""
     pretraining = study.response.pretraining if study.response else None
     lines = [line for line in (study.mortality, study.response, pretraining) if line]
-    units = " ".join(cohort.unit.lower() for line in lines for cohort in line.cohorts)
+    cohorts = [each for line in lines for each in (*line.cohorts, *getattr(line, "validation_cohorts", ()))]
+    units = " ".join(cohort.unit.lower() for cohort in cohorts)
     idle = {
         "`gene_lengths`: no cohort has counts": study.gene_lengths
         and not re.search("count|raw|cpm|infer", units),
@@ -114,6 +117,49 @@ def response_cohort(
 
     line = load_response(cohorts, GeneIndex.from_table(gene_index), responders, require_mutations)
     return *line.tables(), line.variants
+
+
+def _mortality_validation(index: pd.DataFrame, cohorts: list[CohortFiles], study: Cohort) -> "Validation":
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+    from pancancer_assets.cohorts.pooling import load_mortality
+    from pancancer_assets.cohorts.validation import apart_from
+
+    genes = GeneIndex.from_table(index)
+    return apart_from(study, None, [load_mortality([files], genes) for files in cohorts])
+
+
+def _response_validation(
+    index: pd.DataFrame, cohorts: list[CohortFiles], study: Cohort, variants: pd.DataFrame, *rules: Any
+) -> "Validation":
+    from pancancer_assets.cohorts.genes.index import GeneIndex
+    from pancancer_assets.cohorts.pooling import load_response
+    from pancancer_assets.cohorts.validation import apart_from
+
+    genes = GeneIndex.from_table(index)
+    return apart_from(study, variants, [load_response([files], genes, *rules) for files in cohorts])
+
+
+_OF_MORTALITY, _OF_RESPONSE = Setting("mortality.validation_cohorts"), Setting("response.validation_cohorts")
+_RULES = Setting("response.responders"), Setting("response.require_mutations")
+MortalityValidation = Annotated[
+    "Validation", Assembled(_mortality_validation, GENE_INDEX, _OF_MORTALITY, MORTALITY_COHORT)
+]
+ResponseValidation = Annotated[
+    "Validation",
+    Assembled(_response_validation, GENE_INDEX, _OF_RESPONSE, RESPONSE_COHORT, RESPONSE_VARIANTS, *_RULES),
+]
+
+
+@step(*MORTALITY.of_validation, group="mortality_validation_inputs", when=_OF_MORTALITY.of)
+def mortality_validation_cohorts(cohorts: MortalityValidation) -> Frames:
+    """Read the survival cohorts that nothing is trained on, less the patients whom the study has."""
+    return cohorts.tables
+
+
+@step(*RESPONSE.of_validation, group="response_validation_inputs", when=_OF_RESPONSE.of)
+def response_validation_cohorts(cohorts: ResponseValidation) -> Frames:
+    """Read the immunotherapy cohorts that nothing is trained on, less the patients whom the study has."""
+    return cohorts.tables
 
 
 @step(MORTALITY.gene_sets, group="mortality_inputs")
@@ -193,11 +239,17 @@ def prognostic_calls(
 
 @step(EXCLUSIONS, group="inputs")
 def exclusions(
-    mortality_exclusions: pd.DataFrame | None, response_exclusions: pd.DataFrame | None
+    mortality_exclusions: pd.DataFrame | None,
+    mortality_validation_exclusions: pd.DataFrame | None,
+    response_exclusions: pd.DataFrame | None,
+    response_validation_exclusions: pd.DataFrame | None,
 ) -> pd.DataFrame:
     """Gather all that was left out, and why."""
-    lines = {"mortality": mortality_exclusions, "response": response_exclusions}
-    return pd.concat([rows.assign(line=line) for line, rows in lines.items() if rows is not None])
+    lines = {
+        "mortality": (mortality_exclusions, mortality_validation_exclusions),
+        "response": (response_exclusions, response_validation_exclusions),
+    }
+    return pd.concat([rows.assign(line=line) for line in lines for rows in lines[line] if rows is not None])
 
 
 LONG_EXPRESSION = [

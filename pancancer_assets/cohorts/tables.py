@@ -1,6 +1,6 @@
 """The harmonized inputs, for survival and for response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pancancer_assets.lake.declare import (
     CANCER_TYPE,
@@ -37,6 +37,8 @@ CHECKS = {
     "events_not_reversed": "The event flags do not look as if 1 meant censored.",
 }
 """What each `check_name` in a line's `checks` table asserts."""
+
+_OF_A_WHOLE_LINE = ("one_scale", "profile_is_typical", "gene_set_coverage")
 
 _EXCLUSION = [
     COHORT,
@@ -86,6 +88,20 @@ class LineTables:
     gene_sets: Table
     coverage: Table
     folds: Table
+
+    @property
+    def of_validation(self) -> list[Table]:
+        """The like tables of the line's validation cohorts."""
+        return [
+            replace(
+                table,
+                name=(name := table.name.replace("_", "_validation_", 1)),
+                description=f"As `{table.name}`, for the validation cohorts.",
+                summary=table.summary and table.summary.replace(table.name, name),
+                checks={key: text for key, text in table.checks.items() if key not in _OF_A_WHOLE_LINE},
+            )
+            for table in (self.patients, self.exclusions, self.units, self.reading, self.checks)
+        ]
 
 
 def _line_tables(line: str, outcomes: list[Column], counted: str) -> LineTables:

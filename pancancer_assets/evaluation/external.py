@@ -1,6 +1,7 @@
 """Score new samples with a line's saved model, and validate it on their outcomes. Nothing is refitted."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -61,7 +62,9 @@ class SavedModel(ABC):
         """The main model, and those that a validation shows beside it."""
 
     @abstractmethod
-    def score(self, predictions: pd.DataFrame, patients: pd.DataFrame, seed: int) -> pd.DataFrame:
+    def score(
+        self, predictions: pd.DataFrame, patients: pd.DataFrame, predictors: Sequence[Predictor], seed: int
+    ) -> pd.DataFrame:
         """The rows of the line's scores table."""
 
 
@@ -108,7 +111,7 @@ def validate(saved: SavedModel, data: Split, seed: int) -> pd.DataFrame | None:
         return None
     labelled = data.take(np.flatnonzero(data.labelled))
     predictions = predict_each(saved.models(), labelled).assign(scheme=EXTERNAL, fold=FINAL_FOLD)
-    scores = saved.score(predictions, labelled.patients, seed).assign(line=saved.LINE)
+    scores = saved.score(predictions, labelled.patients, [*saved.models()], seed).assign(line=saved.LINE)
     if seen := labelled.patients["trained"].sum():
         reason = f"{seen} of these patients trained the model"
         scores = scores.assign(scheme=IN_SAMPLE, reason=scores["reason"].fillna(reason))

@@ -13,7 +13,7 @@ from pancancer_assets.report.cohorts import cohort_flow
 from pancancer_assets.report.explorers.maps import mortality_maps, response_maps
 from pancancer_assets.report.explorers.pathways import pathways
 from pancancer_assets.report.figure import Sections
-from pancancer_assets.report.findings import mortality, response
+from pancancer_assets.report.findings import mortality, response, validation
 from pancancer_assets.report.methods import methods
 from pancancer_assets.report.packing import SCORES
 from pancancer_assets.report.published import Published
@@ -42,7 +42,7 @@ def write_report(connection: DuckDBPyConnection, study: Study, sections: Section
         {
             "name": name,
             "title": title,
-            "findings": list(findings(results)),
+            "findings": [*findings(results), *validation.findings(results, name)],
             "flow": cohort_flow(results, name),
             "sections": sections[name],
             "maps": maps(results),

@@ -165,6 +165,8 @@ class Mortality(Settings):
 
     cohorts: list[CohortFiles] = Field(min_length=1)
     """The cohorts, which are pooled."""
+    validation_cohorts: list[CohortFiles] = []
+    """Cohorts that the final model and every baseline are scored on. Nothing is trained or chosen on them."""
     folds: int = Field(5, ge=2, le=20)
     """Cross-validation folds."""
     validation_share: float = Field(0.2, gt=0, le=0.5)

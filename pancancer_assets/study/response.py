@@ -147,6 +147,8 @@ class Response(Settings):
 
     cohorts: list[CohortFiles] = Field(min_length=1)
     """The cohorts. With two or more, each is also left out in turn."""
+    validation_cohorts: list[CohortFiles] = []
+    """Cohorts that the final model and every baseline are scored on. Nothing is trained or chosen on them."""
     folds: int = Field(5, ge=2, le=20)
     """Cross-validation folds."""
     validation_share: float = Field(0.2, gt=0, le=0.5)

@@ -54,7 +54,7 @@ class Study(Settings):
         if not lines:
             raise ValueError("add a `mortality` or a `response` section")
         for line in lines:
-            names = [cohort.name.lower() for cohort in line.cohorts]
+            names = [cohort.name.lower() for cohort in (*line.cohorts, *line.validation_cohorts)]
             if repeated := {name for name in names if names.count(name) > 1}:
                 raise ValueError(f"two cohorts are named {min(repeated)!r}: give each its own name")
         return self

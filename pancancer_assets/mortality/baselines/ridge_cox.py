@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from pancancer_assets.mortality.fold import Fold
 
 _LEAST_VARIANCE = 0.01
+_LEAST_NEW = 10
+"""A new cohort or type of this size is standardized on its own samples, as it is centred."""
 
 
 @predictor("baseline", "ridge Cox")
@@ -21,13 +23,14 @@ def ridge_cox(training: "Fold") -> Fitted:
     from pancancer_assets.mortality.ridge import fit_ridge
     from pancancer_assets.mortality.scaling import groups_of
 
-    groups = {group: rows for group, rows in groups_of(training.patients).items() if len(rows) > 2}
-    spreads = {
-        group: np.sqrt(training.x[rows].var(axis=0) + _LEAST_VARIANCE) for group, rows in groups.items()
-    }
+    def spreads_of(data: "Fold", least: int) -> dict[tuple[str, str], np.ndarray]:
+        groups = {group: rows for group, rows in groups_of(data.patients).items() if len(rows) >= least}
+        return {group: np.sqrt(data.x[rows].var(axis=0) + _LEAST_VARIANCE) for group, rows in groups.items()}
+
+    trained = spreads_of(training, 3)
 
     def standardized(data: "Fold") -> np.ndarray:
-        x = data.x.copy()
+        x, spreads = data.x.copy(), spreads_of(data, _LEAST_NEW) | trained
         for group, rows in groups_of(data.patients).items():
             x[rows] /= spreads.get(group, 1)
         return x

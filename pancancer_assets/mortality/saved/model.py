@@ -180,10 +180,10 @@ class SavedMortality(SavedModel):
         saved = [each for each in BASELINES if each.name in outputs]
         return {dann: main} | {each: RiskModel(outputs[each.name], self.hazards[each.name]) for each in saved}
 
-    def score(self, predictions: pd.DataFrame, patients: pd.DataFrame, seed: int) -> pd.DataFrame:
-        scores = score_predictions(
-            predictions, patients, self.endpoint, list(self.models()), _BOOTSTRAP, seed
-        )
+    def score(
+        self, predictions: pd.DataFrame, patients: pd.DataFrame, predictors: Sequence[Predictor], seed: int
+    ) -> pd.DataFrame:
+        scores = score_predictions(predictions, patients, self.endpoint, predictors, _BOOTSTRAP, seed)
         return scores[scores["metric"] != "same_fold_c"]
 
     def _leading_genes(self, data: Fold) -> list[str]:

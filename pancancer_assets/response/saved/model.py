@@ -1,5 +1,6 @@
 """The final fold's model as one file, and its use on new patients."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self, cast
 
@@ -178,8 +179,10 @@ class SavedResponse(SavedModel):
         }
         return {**on_latents, **baselines}
 
-    def score(self, predictions: pd.DataFrame, patients: pd.DataFrame, seed: int) -> pd.DataFrame:
-        return score_models(predictions, patients, list(self.models()), _BOOTSTRAP, seed)
+    def score(
+        self, predictions: pd.DataFrame, patients: pd.DataFrame, predictors: Sequence[Predictor], seed: int
+    ) -> pd.DataFrame:
+        return score_models(predictions, patients, predictors, _BOOTSTRAP, seed)
 
     def _main(self, calibration: Calibration) -> ResponseModel:
         raw = self.classifiers.on(self.checkpoint, self.main)

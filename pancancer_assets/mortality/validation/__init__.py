@@ -1,0 +1,1 @@
+"""The final model on cohorts that it never saw."""
