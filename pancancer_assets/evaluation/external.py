@@ -17,6 +17,8 @@ from pancancer_assets.evaluation.split import Split
 from pancancer_assets.study.base import FINAL_FOLD
 
 EXTERNAL, IN_SAMPLE, UNVERIFIED = "external", "in_sample", "unverified"
+LEAST_FIDELITY = 0.9
+"""Such a score keeps about nine tenths of its lead over chance."""
 LEAST_OUTCOMES = 5
 """With fewer of either outcome there is nothing to learn, and the weights would be those patients' genes."""
 
@@ -49,6 +51,10 @@ class SavedModel(ABC):
     def coverage(self, samples: Samples) -> np.ndarray:
         """The share of the model's genes that each sample has."""
 
+    def fidelity(self, samples: Samples) -> np.ndarray | None:
+        """How well each sample's score should correlate with that from all genes, if the model can tell."""
+        return None
+
     @abstractmethod
     def prepare(self, samples: Samples) -> Prepared:
         """Align and scale samples that are sound, and have enough of its genes."""
@@ -80,15 +86,9 @@ def score_samples(saved: SavedModel, samples: Samples) -> tuple[pd.DataFrame, Sp
     cohort = replace(samples.cohort, patients=patients.assign(trained=trained))
 
     notes = saved.references.objections(saved.expression(samples), patients["cancer_type"])
-    coverage, needed = saved.coverage(samples), f"{saved.LEAST_COVERAGE:.0%}"
-    lacking = (
-        f"{needed} of the model's genes are needed, and the best sample has {coverage.max():.0%}"
-        if coverage.max() < saved.LEAST_COVERAGE
-        else f"under {needed} of the model's genes"
-    )
-    notes[coverage < saved.LEAST_COVERAGE] = (
-        f"{lacking}. Give the whole matrix, with gene ids that the study can map"
-    )
+    coverage, fidelity = saved.coverage(samples), saved.fidelity(samples)
+    lacking, why = _lacking(coverage, fidelity, saved.LEAST_COVERAGE)
+    notes[lacking] = f"{why}. Give the whole matrix, with gene ids that the study can map"
     scored = sound = np.flatnonzero(pd.isna(notes))
     if len(sound):
         data, usable, notes[sound] = saved.prepare(replace(samples, cohort=cohort.take(sound)))
@@ -102,7 +102,23 @@ def score_samples(saved: SavedModel, samples: Samples) -> tuple[pd.DataFrame, Sp
         np.where(trained, "This patient trained the model. " + notes, notes),
         "not scored: " + notes,
     )
-    return table.assign(**{f"{saved.LINE}_coverage": coverage.round(6), f"{saved.LINE}_note": notes}), data
+    table[f"{saved.LINE}_coverage"] = coverage.round(6)
+    if fidelity is not None:
+        table[f"{saved.LINE}_fidelity"] = fidelity.round(3)
+    return table.assign(**{f"{saved.LINE}_note": notes}), data
+
+
+def _lacking(coverage: np.ndarray, fidelity: np.ndarray | None, least: float) -> tuple[np.ndarray, str]:
+    """The samples that lack too many genes, and why. A share of the genes decides only without `fidelity`."""
+    lacking = coverage < least if fidelity is None else fidelity < LEAST_FIDELITY
+    best = f", and the best sample has {coverage.max():.0%}"
+    if fidelity is None:
+        needed = f"{least:.0%} of the model's genes"
+        return lacking, f"{needed} are needed{best}" if lacking.all() else f"under {needed}"
+    why = (
+        f"too few of the model's genes. The score must correlate {LEAST_FIDELITY} with that from all of them"
+    )
+    return lacking, why + f"{best}, for {fidelity.max():.2f}" * bool(lacking.all())
 
 
 def validate(saved: SavedModel, data: Split, seed: int) -> pd.DataFrame | None:

@@ -11,6 +11,7 @@ from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.predictors import dann
 from pancancer_assets.mortality.model.selection import Choice
 from pancancer_assets.mortality.model.training import trained
+from pancancer_assets.mortality.saved.coexpression import Coexpression
 from pancancer_assets.mortality.saved.model import SavedMortality
 from pancancer_assets.mortality.scaling import fit_scaler
 from pancancer_assets.study.mortality import Inputs
@@ -116,14 +117,49 @@ def test_one_patient_of_an_unknown_type_is_refused_with_the_known_ones(model):
         score(model, typed(NEW.take(np.array([0])), "NEW"))
 
 
-def test_too_few_genes_are_refused_for_a_file_and_left_unscored_for_a_sample(model):
-    with pytest.raises(InputError, match="has 50%"):
-        score(model, Cohort(NEW.patients, NEW.genes[:20], NEW.expression[:, :20]))
-    expression = NEW.expression.copy()
-    expression[0, 20:], expression[1, 36:] = np.nan, np.nan
-    scores = score(model, replace(NEW, expression=expression))
-    assert scores.mortality_coverage[:3].tolist() == [0.5, 0.9, 1]
-    assert scores.mortality_risk.isna().tolist() == [True] + [False] * 149
+def without(cohort, genes):
+    expression = cohort.expression.copy()
+    expression[:, genes] = np.nan
+    return replace(cohort, expression=expression)
+
+
+def test_missing_genes_are_judged_by_what_the_score_loses_and_not_by_their_count(model):
+    with pytest.raises(InputError, match=r"too few of the model's genes.*has 80%"):
+        score(model, without(NEW, np.arange(PLANTED)))
+    scores = score(model, without(NEW, np.arange(16, 40)))
+    assert set(scores.mortality_coverage) == {0.4}
+    found = scores.mortality_risk.corr(score(model, NEW).mortality_risk)
+    assert found > 0.9
+    assert scores.mortality_fidelity[0] == pytest.approx(found, abs=0.03)
+
+
+def test_a_missing_gene_is_filled_from_its_program_and_is_never_named(model):
+    cohort, whole = without(NEW, np.arange(3)), score(model, NEW).mortality_risk
+    filled, plain = score(model, cohort), score(replace(model, coexpression=None), cohort)
+    assert (filled.mortality_risk - whole).std() < 0.8 * (plain.mortality_risk - whole).std()
+    assert not filled.mortality_genes.str.contains("G00[012]").any()
+
+
+def test_a_model_of_format_1_counts_genes(model):
+    with pytest.raises(InputError, match="70% of the model's genes are needed, and the best sample has 50%"):
+        score(replace(model, coexpression=None), without(NEW, np.arange(20, 40)))
+
+
+def test_a_platform_that_flattens_some_genes_gives_the_same_risks(model):
+    flattening = np.random.default_rng(0).uniform(0.15, 1, 40).astype(np.float32)
+    array, whole = replace(NEW, expression=NEW.expression * flattening + 9), score(model, NEW).mortality_risk
+    risks, plain = (score(each, array).mortality_risk for each in (model, replace(model, spreads={})))
+    assert risks.corr(whole) > max(0.97, plain.corr(whole))
+    assert risks.std() == pytest.approx(whole.std(), rel=0.15)
+
+
+def test_an_outlying_patient_cannot_be_read_from_the_factors():
+    x = np.random.default_rng(0).normal(size=(200, 400)).astype(np.float32)
+    x[:, :50] += x[:, -1:]
+    x[0] *= 4
+    loadings = Coexpression.fit(x, np.ones(400, np.float32)).loadings
+    assert loadings[:50, 0].mean() ** 2 > 0.5
+    assert (x[0] - loadings @ np.linalg.lstsq(loadings, x[0])[0]).std() > 0.9 * x[0, 50:].std()
 
 
 def test_leading_genes_show_their_level_and_their_effect(model):
@@ -161,7 +197,7 @@ def test_a_failed_sample_is_refused_and_shifts_no_other(model, fault, laboratory
     values[0] = {
         "zeros": values[0] * (np.arange(40) % 2),
         "constant": 8,
-        "missing": np.where(np.arange(40) % 2, np.nan, values[0]),
+        "missing": np.where(np.arange(40) < 20, np.nan, values[0]),
         "unit": values[0] + 10,
     }[fault]
     cohort = replace(cohort, expression=values)

@@ -1,5 +1,7 @@
 """Which centre new samples of a cancer type are compared with."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ LEAST_GROUP = 10
 """The fewest patients that a mean may stand for: one of fewer is unreliable, and close to their own data."""
 _TOLERANCE = 0.25, 0.55
 """Shared offsets, in gene variances. An aggressive subtype can reach the first, and must keep its risk."""
+_SPREAD_PRIOR = 2
 _MOST_SHIFT, _MOST_DISTANCE = 1.0, 3.0
 """How far a sample's genes may lie from a reference, in standard deviations: their median, and their RMS."""
 
@@ -24,11 +27,12 @@ def references_of(scaler: Scaler, spread: np.ndarray) -> References:
 
 
 def scale_type(
-    scaler: Scaler, name: str, values: np.ndarray, other_unit: str | None
+    scaler: Scaler, name: str, values: np.ndarray, other_unit: str | None, spreads: Mapping[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One type's scaled values, which of them can be scored, and a note for each.
 
-    `other_unit` says how their unit differs from the training data's, if it does.
+    `other_unit` says how their unit differs from the training data's, if it does. `spreads` has each
+    type's scaled genes' spread in training. It is empty in a model file of format 1.
     """
     references = references_of(scaler, scaler.spread)
     groups, stored = references.of_type(name), np.full_like(values, np.nan)
@@ -61,11 +65,26 @@ def scale_type(
     usable, x = pd.isna(refusals), scaler.scale(values, stored)
     note = "Scaled by the stored reference, so it does not depend on other samples"
     if share:
-        x = blend(x, scaler.scale(values, gene_means(values, np.flatnonzero(usable))), share)
+        own = values - gene_means(values, np.flatnonzero(usable))
+        if name in spreads or (spreads and other_unit):
+            own *= _stretch(own[usable] / scaler.spread, spreads.get(name, np.float32(1)))
+        x = blend(x, scaler.scale(own, np.zeros(1, own.dtype)), share)
         how = "Partly centred" if share < 1 else "Centred"
         note = f"{how} on the file's {usable.sum()} {name} samples, so each score depends on the others"
         note += " (they lie apart from the stored reference)" * bool(groups)
     return x, usable, np.where(usable, note, refusals)
+
+
+def _stretch(centred: np.ndarray, wanted: np.ndarray | np.float32) -> np.ndarray:
+    """The factors that give each gene its training spread. A microarray flattens weak genes the most.
+
+    With few samples a gene's own variance is unreliable, and the median gene's steadies it.
+    """
+    ratios, freedom = np.nansum((centred / wanted) ** 2, axis=0), np.isfinite(centred).sum(axis=0) - 1
+    if not (varies := ratios > 0).any():
+        return np.ones_like(ratios)
+    typical = np.median(ratios[varies] / freedom[varies])
+    return np.sqrt((freedom + _SPREAD_PRIOR) / (ratios + _SPREAD_PRIOR * typical))
 
 
 def _comparable(deviations: np.ndarray) -> np.ndarray:

@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import Cohort
+from pancancer_assets.methods.resampling import at_most
 from pancancer_assets.mortality.clinical import ClinicalModel, covariates
+from pancancer_assets.mortality.fold import Fold
+from pancancer_assets.mortality.genes.attributions import attribute
 from pancancer_assets.mortality.hazards import Hazards
+from pancancer_assets.mortality.model.network import Dann
 from pancancer_assets.mortality.saved.centring import LEAST_GROUP
+from pancancer_assets.mortality.saved.coexpression import Coexpression
 from pancancer_assets.mortality.scaling import ALL_PATIENTS, Scaler, gene_moments, groups_of
+
+_ATTRIBUTED = 256
 
 
 def shareable_scaler(scaler: Scaler, cohort: Cohort, training: np.ndarray) -> tuple[Scaler, np.ndarray]:
@@ -39,6 +46,29 @@ def shareable_scaler(scaler: Scaler, cohort: Cohort, training: np.ndarray) -> tu
     within = np.sqrt((squares * kept).sum(axis=0) / np.maximum((counts * kept).sum(axis=0), 1))
     within = spread if scaler.within_type else np.maximum(within, spread / 10).astype(np.float32)
     return replace(scaler, centres=centres | {ALL_PATIENTS: pooled}, spread=spread), within
+
+
+def shareable_spreads(training: Fold) -> dict[str, np.ndarray]:
+    """Each type's spread of the scaled genes that enough of its patients have, or else 1.
+
+    They are rounded, so that taking them from the shared spread does not leave that of a rare type.
+    """
+    spreads = {}
+    for name, rows in training.outcome.by_type().items():
+        if len(rows) >= LEAST_GROUP:
+            squares, measured = (training.x[rows] ** 2).sum(axis=0), (training.x[rows] != 0).sum(axis=0)
+            spread = np.sqrt(squares / np.maximum(measured, 1)).round(1).clip(0.1)
+            spreads[name] = np.where(measured >= LEAST_GROUP, spread, 1).astype(np.float32)
+    return spreads
+
+
+def shareable_coexpression(training: Fold, network: Dann) -> Coexpression:
+    """Of the genes that enough patients have. A gene that was not measured is 0 in the fold."""
+    x = training.x * ((training.x != 0).sum(axis=0) >= LEAST_GROUP)
+    some = training.take(at_most(training.training, _ATTRIBUTED, 0))
+    # Integrated Gradients are a gene's level times the risk's mean slope on the way to it.
+    slopes = (attribute(network, some, np.zeros(x.shape[1])) * some.x).sum(axis=0)
+    return Coexpression.fit(x, slopes / ((some.x**2).sum(axis=0) + 1e-6) * x.any(axis=0))
 
 
 def shareable_clinical(model: ClinicalModel, patients: pd.DataFrame) -> ClinicalModel:

@@ -1,7 +1,7 @@
 """The final model with all that it needs to score new patients, as one safetensors blob."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -27,17 +27,30 @@ from pancancer_assets.mortality.predictors import BASELINES
 from pancancer_assets.mortality.programs.subgroups import Subgroups
 from pancancer_assets.mortality.ridge import fit_ridge
 from pancancer_assets.mortality.saved.centring import references_of, scale_type
+from pancancer_assets.mortality.saved.coexpression import Coexpression
 from pancancer_assets.mortality.saved.disclosure import (
     shareable_clinical,
+    shareable_coexpression,
     shareable_hazards,
     shareable_scaler,
+    shareable_spreads,
 )
 from pancancer_assets.mortality.scaling import Scaler, groups_of
 from pancancer_assets.mortality.scores.metrics import score_predictions
 from pancancer_assets.study.mortality import Endpoint
 
 _BOOTSTRAP = 500
+_SPREAD = "spread of "
 LEADING_GENES = 5
+
+
+@dataclass(frozen=True)
+class NewPatients(Fold):
+    """A gene that is `missing` has been filled in."""
+
+    missing: np.ndarray
+
+    MATRICES = ("x", "missing")
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,7 @@ class SavedMortality(SavedModel):
     """`hazards` has an entry for the network and for each baseline that a validation shows beside it.
 
     `scales` are the harmonized units of its training cohorts, and `type_spread` is each gene's spread
-    within cancer types.
+    within cancer types. A model of format 1 has no `spreads` or `coexpression`, and scores without them.
     """
 
     genes: list[str]
@@ -60,6 +73,8 @@ class SavedMortality(SavedModel):
     fingerprints: Fingerprints
     scales: Sequence[str] = ()
     subgroups: Subgroups | None = None
+    spreads: dict[str, np.ndarray] = field(default_factory=dict)
+    coexpression: Coexpression | None = None
 
     LINE = "mortality"
     LEAST_COVERAGE = 0.7
@@ -88,6 +103,8 @@ class SavedMortality(SavedModel):
             ridge,
             {name: shareable_hazards(each, fold.patients) for name, each in hazards.items()},
             fingerprints,
+            spreads=shareable_spreads(fold) if scaler.within_type else {},
+            coexpression=shareable_coexpression(fold, network),
         )
 
     def to_bytes(self) -> bytes:
@@ -103,6 +120,8 @@ class SavedMortality(SavedModel):
         }
         return pack(
             {"ridge": self.ridge, "type_spread": self.type_spread}
+            | {_SPREAD + name: spread for name, spread in self.spreads.items()}
+            | (asdict(self.coexpression) if self.coexpression else {})
             | {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()},
             about,
         )
@@ -124,6 +143,10 @@ class SavedMortality(SavedModel):
             Fingerprints(**about.get("fingerprints", {})),
             scales,
             Subgroups(**about["subgroups"]) if about.get("subgroups") else None,
+            {key.removeprefix(_SPREAD): tensors[key].numpy() for key in tensors if key.startswith(_SPREAD)},
+            Coexpression(*(tensors[key].numpy() for key in ("loadings", "unique", "effects")))
+            if "loadings" in tensors
+            else None,
         )
 
     @property
@@ -137,6 +160,9 @@ class SavedMortality(SavedModel):
     def coverage(self, samples: Samples) -> np.ndarray:
         return 1 - np.isnan(self.expression(samples)).mean(axis=1)
 
+    def fidelity(self, samples: Samples) -> np.ndarray | None:
+        return self.coexpression.fidelity(np.isnan(self.expression(samples))) if self.coexpression else None
+
     def prepare(self, samples: Samples) -> Prepared:
         """Centre each cancer type. A known type in another letter case must not pass for a new one."""
         samples = self._with_training_spread(samples)
@@ -148,13 +174,17 @@ class SavedMortality(SavedModel):
         if self.scales and samples.scale not in self.scales:
             other_unit = f"these are {samples.scale}, and the training data is {', '.join(self.scales)}"
         for (_, name), rows in groups_of(patients).items():
-            x[rows], usable[rows], notes[rows] = scale_type(self.scaler, name, values[rows], other_unit)
+            x[rows], usable[rows], notes[rows] = scale_type(
+                self.scaler, name, values[rows], other_unit, self.spreads
+            )
             if name not in known.values():
                 notes[rows[usable[rows]]] += (
                     f"; no survival chances, because the model has no baseline hazard for {name}"
                 )
-        split = np.full(len(x), "test")
-        return Prepared(Fold(patients, split, self.endpoint, np.array(self.genes), x), usable, notes)
+        split, missing = np.full(len(x), "test"), np.isnan(values)
+        x = self.coexpression.filled(x, missing) if self.coexpression else x
+        data = NewPatients(patients, split, self.endpoint, np.array(self.genes), x, missing)
+        return Prepared(data, usable, notes)
 
     def _with_training_spread(self, samples: Samples) -> Samples:
         """Z-scores have lost each gene's spread, which the scaler divides by."""
@@ -165,7 +195,7 @@ class SavedMortality(SavedModel):
         spread = pd.Series(self.scaler.spread, self.genes).reindex(samples.cohort.genes["gene"]).to_numpy()
         return replace(samples, cohort=replace(samples.cohort, expression=samples.cohort.expression * spread))
 
-    def describe(self, data: Fold) -> pd.DataFrame:
+    def describe(self, data: NewPatients) -> pd.DataFrame:
         """Each patient's risk within their cancer type, survival chances, leading genes and programs."""
         scores = self.models()[dann].predict(data)[["risk", *SURVIVAL]]
         scores = scores.rename(columns={"risk": "mortality_risk"})
@@ -186,12 +216,12 @@ class SavedMortality(SavedModel):
         scores = score_predictions(predictions, patients, self.endpoint, predictors, _BOOTSTRAP, seed)
         return scores[scores["metric"] != "same_fold_c"]
 
-    def _leading_genes(self, data: Fold) -> list[str]:
-        """The genes that move each risk furthest from an average patient's, by Integrated Gradients."""
+    def _leading_genes(self, data: NewPatients) -> list[str]:
+        """The measured genes that move each risk most from an average patient's, by Integrated Gradients."""
         listed, x = [], data.x
         for rows in tiles(len(x), ROWS_AT_ONCE):
             effects = attribute(self.network, data.take(np.arange(len(x))[rows]), np.zeros(x.shape[1]))
-            listed += leading(np.array(self.genes), x[rows], effects, LEADING_GENES)
+            listed += leading(np.array(self.genes), x[rows], effects * ~data.missing[rows], LEADING_GENES)
         return listed
 
 
