@@ -43,8 +43,8 @@ def validate_cohorts(
         except InputError as error:
             outcomes.append(_outcome(name, samples, str(error).rstrip(".")))
             continue
-        coverage = table[f"{saved.LINE}_coverage"].median()
-        outcomes.append(_outcome(name, samples) | {"scored": len(table), "coverage": coverage, "note": notes})
+        medians = table.filter(regex="_(coverage|fidelity)$").median()
+        outcomes.append(_outcome(name, samples) | {"scored": len(table), "note": notes, **medians})
         described.append(data.patients.join(table))
         predictions.append(predict_each(models, data).assign(scheme=EXTERNAL, fold=FINAL_FOLD))
         own = saved.score(predictions[-1], data.patients, [*models], seed)

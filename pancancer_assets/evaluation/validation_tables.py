@@ -20,8 +20,8 @@ from pancancer_assets.lake.declare import (
 )
 
 
-def validation_tables(line: str, headline: str, predicted: list[Column]) -> list[Table]:
-    """`headline` is the line's main metric, and `predicted` is what its model gives for a patient."""
+def validation_tables(line: str, headline: str, predicted: list[Column], measures: list[str]) -> list[Table]:
+    """`headline` is the main metric. `predicted` and `measures` of missing genes are `predict`'s columns."""
     name = f"{line}_validation"
     return [
         Table(
@@ -31,11 +31,11 @@ def validation_tables(line: str, headline: str, predicted: list[Column]) -> list
             [
                 integer("patients", f"Its patients in `{name}_patients`."),
                 integer("scored", "Those who have a score and the outcome, and did not train the model."),
-                number("coverage", f"Their median `{line}_coverage`, as `predict` gives it."),
+                *(number(f"{line}_{each}", "Their median, as `predict` gives it.") for each in measures),
                 text("note", "How its samples were scaled or why they were refused, with the count of each."),
                 text("reason", "Why the cohort has no score. NULL if it has one."),
             ],
-            summary=f"SELECT cohort, patients, scored, coverage, reason FROM {name}",
+            summary=f"SELECT cohort, patients, scored, reason FROM {name}",
         ),
         Table(
             f"{name}_predictions",

@@ -1,5 +1,7 @@
 """The real studies."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -36,3 +38,23 @@ def test_the_genome_wide_study_runs(shared_data, tmp_path):
     built = run_line(build(shared_data.parent / "studies" / "tcga_genomewide.yaml", tmp_path))
     assert headline(built).value["dann"] > 0.55
     assert set(built.read("dann_scalers").genes) == {4000}
+
+
+def test_seven_microarray_cohorts_are_validated_from_one_study_file(shared_data, tmp_path):
+    units = {"blca_gse1827": "log2(ratio)", "ov_gse51088": "log10(ratio)"}
+    cohorts = [
+        {
+            "name": folder.name,
+            "expression": str(folder / "expression.tsv.gz"),
+            "unit": units.get(folder.name, "log2(intensity)"),
+            "clinical": str(folder / "clinical.tsv"),
+        }
+        for folder in sorted((shared_data / "external").iterdir())
+        if folder.name != "stad_acrg_gse62254"
+    ]
+    study = shared_data.parent / "studies" / "tcga18.yaml"
+    built = build(study, tmp_path, f"mortality.validation_cohorts={json.dumps(cohorts)}")
+    assert (built.read("mortality_validation").scored > 40).tolist() == [True] * 7
+    scores = built.read("mortality_validation_scores").query("metric == 'within_type_c' and role == 'main'")
+    assert scores.set_index("subset").ci_low["all"] > 0.55
+    assert "reversed" not in set(built.read("validation_programs").verdict)

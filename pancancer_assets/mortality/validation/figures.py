@@ -1,5 +1,23 @@
-"""The figure of the validation cohorts."""
+"""The figures of the validation cohorts."""
 
+from pancancer_assets.report.figure import FigureSpec
 from pancancer_assets.report.validation import validation_figure
 
-FIGURES = [validation_figure("mortality", "within_type_c")]
+FIGURES = [
+    validation_figure("mortality", "within_type_c"),
+    FigureSpec(
+        "validation_programs",
+        "The programs in the validation cohorts",
+        "Each program's hazard ratio for one standard deviation, given age, sex, stage and the other "
+        "programs, pooled within cohort and type, with its 95% interval. Diamonds are the study's held-out "
+        "estimates. Only a program that was significant there has a verdict.",
+        "replication",
+        {
+            "programs": """
+                SELECT program, name, study_hazard_ratio, hazard_ratio AS value, ci_low, ci_high, verdict,
+                       reason
+                FROM validation_programs ORDER BY program"""
+        },
+        if_absent="It needs validation_cohorts, and a network with programs.",
+    ),
+]

@@ -4,20 +4,20 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import FigureBase
+from matplotlib.figure import Figure
 
 from pancancer_assets.report.charts.panels import draw_intervals
-from pancancer_assets.report.charts.style import label
+from pancancer_assets.report.charts.style import explained, label, panels
 from pancancer_assets.report.colours import ROLES
+from pancancer_assets.report.wording import reason_in
 
 
-def height_of(cohorts: pd.DataFrame, scores: pd.DataFrame) -> float:
-    return 1.2 + max(0.36 * (len(cohorts) + 1), 0.24 * scores.title.nunique())
-
-
-def draw_validation(figure: FigureBase, cohorts: pd.DataFrame, scores: pd.DataFrame, metric: str) -> None:
+def draw_validation(cohorts: pd.DataFrame, scores: pd.DataFrame, metric: str) -> Figure:
     """Each cohort and their pool, beside the pooled paired differences, which are also the marks' key."""
-    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    if scores.empty:
+        return explained(reason_in(cohorts))
+    height = 1.2 + max(0.36 * (len(cohorts) + 1), 0.24 * scores.title.nunique())
+    figure, (left, right) = panels(2, 2, height, width_ratios=(3, 2))
     scores = scores.assign(row=scores.subset.where(scores.subset_kind == "cohort", ""))
     order = [*cohorts.cohort, ""]
     main = scores[scores.role == "main"].set_index("row").reindex(order)
@@ -35,3 +35,4 @@ def draw_validation(figure: FigureBase, cohorts: pd.DataFrame, scores: pd.DataFr
         values = scores[scores.title == model.title].set_index("row").value.reindex(order)
         left.scatter(values, np.arange(len(order)) + 0.3, s=22, alpha=0.7, **look)
         right.scatter(model.lead, place, s=40, **look)
+    return figure

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pancancer_assets.report.findings import common
 from pancancer_assets.report.findings.common import Finding, Verdict, score_of
 from pancancer_assets.report.published import Published
+from pancancer_assets.report.wording import counted, interval, p_value, reason_in
 
 _HEADLINES = {
     "mortality": ("within_type_c", "Pooled within cohort and type, the C", "survival"),
@@ -36,3 +37,48 @@ def findings(results: Published, line: str) -> Iterator[Finding]:
     for row in results.rows(f"SELECT cohort, reason FROM {name} WHERE reason IS NOT NULL ORDER BY cohort"):
         headline = f"The validation cohort {row['cohort']} could not be scored."
         yield Finding(Verdict.untested, headline, f"The reason: {row['reason']}.", name)
+    if line == "mortality" and len(pooled) and results.has("validation_programs", "validation_subgroups"):
+        yield _programs(results)
+        yield _subgroups(results)
+
+
+def _programs(results: Published) -> Finding:
+    programs, anchor = results.frame("FROM validation_programs ORDER BY program"), "validation_programs"
+    tested = programs.dropna(subset="verdict")
+    if tested.empty:
+        why = reason_in(programs, "None was significant in the study.")
+        return Finding(Verdict.untested, "No program could be tested for replication.", why, anchor)
+    counts, alike = (
+        tested.verdict.value_counts(),
+        tested.hazard_ratio.gt(1) == tested.study_hazard_ratio.gt(1),
+    )
+    held, reversals = counts.get("replicates", 0), counts.get("reversed", 0)
+    headline = (
+        f"Of the study's {counted(len(tested), 'prognostic program')}, the validation cohorts replicate "
+        f"{held or 'none'}{f' and reverse {reversals}' * bool(reversals)}."
+    )
+    detail = f"The hazard ratio is on the study's side of 1 for {alike.sum()}."
+    for verdict, rows in tested.groupby("verdict"):
+        detail += f" {str(verdict).capitalize()}: {'; '.join(rows['name'])}."
+    return Finding(
+        Verdict.failed if reversals else Verdict.held if held else Verdict.open, headline, detail, anchor
+    )
+
+
+def _subgroups(results: Published) -> Finding:
+    trend, anchor = results.frame("FROM validation_subgroups"), "subgroup_programs"
+    if trend.p_value.isna().all():
+        headline = "The subgroups could not be tested in the validation cohorts."
+        return Finding(Verdict.untested, headline, reason_in(trend), anchor)
+    row = trend.iloc[0]
+    if row.ci_low > 1:
+        verdict, claim = Verdict.held, "differ in survival, in the predicted order"
+    elif row.ci_high < 1:
+        verdict, claim = Verdict.failed, "survive against their predicted order"
+    else:
+        verdict, claim = Verdict.open, "are not shown to differ in survival"
+    detail = (
+        f"Within cohort and type, each step up has a hazard ratio of "
+        f"{interval(row.hazard_ratio, row.ci_low, row.ci_high, '.2f')}, {p_value(row.p_value)}."
+    )
+    return Finding(verdict, f"In the validation cohorts, the subgroups {claim}.", detail, anchor)

@@ -11,7 +11,10 @@ from pancancer_assets.response.parameters import FINAL, Frames, Trees
 from pancancer_assets.response.predictors import BASELINES
 
 _TABLES = validation_tables(
-    "response", "auc", [number("response_probability", "At the training patients' response rate.")]
+    "response",
+    "auc",
+    [number("response_probability", "At the training patients' response rate.")],
+    ["coverage"],
 )
 
 

@@ -3,14 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pancancer_assets.report.charts.style import explained, sheet
-from pancancer_assets.report.charts.validation import draw_validation, height_of
-from pancancer_assets.report.wording import reason_in
+from pancancer_assets.report.charts.validation import draw_validation
 
 
 def validation(cohorts: pd.DataFrame, scores: pd.DataFrame) -> Figure:
-    if scores.empty:
-        return explained(reason_in(cohorts))
-    figure = sheet(height_of(cohorts, scores))
-    draw_validation(figure, cohorts, scores, "AUC within cohort")
-    return figure
+    return draw_validation(cohorts, scores, "AUC")

@@ -29,6 +29,8 @@ mortality:
       #   os_event: Died
       # event_value: 0          # where 1 means censored
       # where: {Arm: [A, B]}    # keeps only these rows
+  # validation_cohorts:         # like cohorts, but scored by the final model and never trained on
+  #   - {name: other_lab, expression: other.csv, unit: infer, clinical: other_clinical.csv}
 
 # Response to immunotherapy. Name several cohorts to test on each one as if it were new.
 response:
