@@ -13,7 +13,7 @@ from pancancer_assets.cohorts.harmonize import Samples
 from pancancer_assets.cohorts.pooling import Line
 
 _COMPARED_GENES = 3000
-_RECORD = ["patient_id", "cancer_type", "os_time", "os_event"]
+_AGREEING = 1 / 3
 
 
 class Validation(NamedTuple):
@@ -55,10 +55,27 @@ def _twins(earlier: Cohort, later: Cohort, variants: pd.DataFrame) -> Iterator[t
         patients["cancer_type"] = patients["cancer_type"].str.casefold()
         values = np.vstack([earlier.expression[np.ix_(rows, first)], later.expression[:, second]])
         calls = variants[variants["cohort"].isin(patients["cohort"])]
-        twins = find_twins(Cohort(patients, later.genes.iloc[second], values), calls)
-        records = patients[_RECORD].dropna().reset_index()
-        pairs = records.merge(records, on=_RECORD)[["index_x", "index_y"]].to_numpy()
-        for twin in [*(Twin(a, b, "the same id, type and survival", False) for a, b in pairs), *twins]:
+        twins = _by_record(patients, len(rows))
+        for version in (_z_scores(values, patients), values):
+            twins += find_twins(Cohort(patients, later.genes.iloc[second], version), calls)
+        for twin in twins:
             if twin.first < len(rows) <= twin.second:
                 why = f"not external: it looks like {name_of(patients, twin.first)} ({twin.evidence})"
                 yield twin.second - len(rows), why
+
+
+def _z_scores(values: np.ndarray, patients: pd.DataFrame) -> np.ndarray:
+    """Within cohort and type, since a cohort is often published again in that form."""
+    groups = pd.DataFrame(values).groupby([patients["cohort"], patients["cancer_type"]])
+    return ((values - groups.transform("mean")) / (groups.transform("std") + 1e-6)).to_numpy(np.float32)
+
+
+def _by_record(patients: pd.DataFrame, start: int) -> list[Twin]:
+    """Cohorts reuse ids such as `Pt1`, so shared ids count only if many of them agree in survival too."""
+    records = patients[["patient_id", "os_time"]].reset_index()
+    shared = records[:start].merge(records[start:], on="patient_id")
+    times = shared[["os_time_x", "os_time_y"]].dropna().to_numpy(float)
+    if not len(times) or np.isclose(times[:, 0], times[:, 1], rtol=0.02, atol=1).mean() < _AGREEING:
+        return []
+    pairs = shared[["index_x", "index_y"]].to_numpy()
+    return [Twin(a, b, "the same id, in a cohort with the same survival times", False) for a, b in pairs]

@@ -115,10 +115,8 @@ def _lacking(coverage: np.ndarray, fidelity: np.ndarray | None, least: float) ->
     if fidelity is None:
         needed = f"{least:.0%} of the model's genes"
         return lacking, f"{needed} are needed{best}" if lacking.all() else f"under {needed}"
-    why = (
-        f"too few of the model's genes. The score must correlate {LEAST_FIDELITY} with that from all of them"
-    )
-    return lacking, why + f"{best}, for {fidelity.max():.2f}" * bool(lacking.all())
+    why = f"too few of the model's genes for a score that correlates {LEAST_FIDELITY} with that from them all"
+    return lacking, why + f"{best} (a correlation of {fidelity.max():.2f})" * bool(lacking.all())
 
 
 def validate(saved: SavedModel, data: Split, seed: int) -> pd.DataFrame | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ class Fold(SurvivalSplit):
     genes: np.ndarray
     x: np.ndarray
 
-    MATRICES = ("x",)
+    MATRICES: ClassVar[tuple[str, ...]] = ("x",)
 
     @classmethod
     def scaled(cls, cohort: Cohort, split: np.ndarray, scaler: Scaler, endpoint: Endpoint) -> Self:

@@ -8,6 +8,9 @@ import pytest
 import yaml
 
 from pancancer_assets.api.model import Model
+from pancancer_assets.cohorts.cohort import Cohort
+from pancancer_assets.cohorts.pooling import Line
+from pancancer_assets.cohorts.validation import apart_from
 from pancancer_assets.errors import InputError
 from pancancer_assets.evaluation.model_file import About, ModelFile
 from pancancer_assets.lake.database import query_partitions
@@ -85,6 +88,24 @@ def test_the_studys_own_patients_are_not_external_under_any_id(built):
     assert "also in the study" in built.read("response_validation").set_index("cohort").reason["repeat"]
     left_out = built.read("exclusions").query("cohort == 'mixed' and kind == 'sample'")
     assert left_out.reason.str.startswith("not external: it looks like own/").tolist() == [True] * 20
+
+
+@pytest.mark.parametrize(
+    ("change", "left"), [("z-scores under new ids", 0), ("times from months", 0), ("only the ids alike", 90)]
+)
+def test_a_cohort_that_was_published_again_is_recognised(change, left):
+    study, other = toy_cohort(90, 200, 1), toy_cohort(90, 200, 1, seed=1)
+    study.expression[:] *= np.geomspace(0.2, 5, 200, dtype=np.float32)
+    patients, values = other.patients.assign(cohort="again"), other.expression
+    if change == "z-scores under new ids":
+        patients["patient_id"] += "x"
+        values = (study.expression - study.expression.mean(axis=0)) / study.expression.std(axis=0)
+    if change == "times from months":
+        patients["os_time"] = study.patients["os_time"] / 30.4375 * 30
+    none = pd.DataFrame(columns=["cohort", "chromosome", "position"])
+    units = pd.DataFrame([["again", "zscore", False, "zscore", False]])
+    line = Line(Cohort(patients, other.genes, values), none, none, units, none, none)
+    assert len(apart_from(study, None, [line]).samples["again"].cohort.patients) == left
 
 
 def test_the_scores_are_those_of_predict(built):

@@ -126,6 +126,8 @@ def without(cohort, genes):
 def test_missing_genes_are_judged_by_what_the_score_loses_and_not_by_their_count(model):
     with pytest.raises(InputError, match=r"too few of the model's genes.*has 80%"):
         score(model, without(NEW, np.arange(PLANTED)))
+    with pytest.raises(InputError, match="too few of the model's genes"):
+        score(model, without(NEW, np.arange(PLANTED, 40)))
     scores = score(model, without(NEW, np.arange(16, 40)))
     assert set(scores.mortality_coverage) == {0.4}
     found = scores.mortality_risk.corr(score(model, NEW).mortality_risk)

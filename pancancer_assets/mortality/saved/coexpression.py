@@ -56,7 +56,7 @@ class Coexpression:
         total = ((effects @ self.loadings) ** 2).sum() + self.unique @ effects**2
         return np.sqrt((1 - lost / max(total, 1e-30)).clip(0))
 
-    def _patterns(self, missing: np.ndarray) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
+    def _patterns(self, missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The rows that lack the same genes, those genes, and the factors' covariance given the others."""
         alike: dict[bytes, list[int]] = {}
         for row in np.flatnonzero(missing.any(axis=1)):
@@ -65,4 +65,4 @@ class Coexpression:
         for rows in alike.values():
             known = weighted[~missing[rows[0]]]
             precision = np.eye(known.shape[1]) + known.T @ known
-            yield rows, np.flatnonzero(missing[rows[0]]), np.linalg.inv(precision)
+            yield np.array(rows), np.flatnonzero(missing[rows[0]]), np.linalg.inv(precision)

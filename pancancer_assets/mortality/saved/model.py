@@ -40,6 +40,7 @@ from pancancer_assets.mortality.scores.metrics import score_predictions
 from pancancer_assets.study.mortality import Endpoint
 
 _BOOTSTRAP = 500
+_FEW_GENES = 10
 _SPREAD = "spread of "
 LEADING_GENES = 5
 
@@ -161,7 +162,10 @@ class SavedMortality(SavedModel):
         return 1 - np.isnan(self.expression(samples)).mean(axis=1)
 
     def fidelity(self, samples: Samples) -> np.ndarray | None:
-        return self.coexpression.fidelity(np.isnan(self.expression(samples))) if self.coexpression else None
+        """A handful of genes may carry the risk, but cannot show that the sample is sound."""
+        missing = np.isnan(self.expression(samples))
+        enough = (~missing).sum(axis=1) >= min(_FEW_GENES, len(self.genes))
+        return self.coexpression.fidelity(missing) * enough if self.coexpression else None
 
     def prepare(self, samples: Samples) -> Prepared:
         """Centre each cancer type. A known type in another letter case must not pass for a new one."""

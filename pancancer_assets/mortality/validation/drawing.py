@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pancancer_assets.report.charts.panels import draw_intervals
-from pancancer_assets.report.charts.style import annotate_rows, explained, key_below, label, log_scale, panels
+from pancancer_assets.report.charts.style import annotate_rows, explained, key_below, label, panels
 from pancancer_assets.report.charts.validation import draw_validation
 from pancancer_assets.report.colours import BLUE, VERMILION
 from pancancer_assets.report.wording import reason_in
@@ -22,7 +22,6 @@ def replication(programs: pd.DataFrame) -> Figure:
     names = [f"{row.program}. {label(row.name, 56)}" for row in programs.itertuples()]
     draw_intervals(ax, programs, names, 1, VERMILION)
     ax.scatter(programs.study_hazard_ratio, np.arange(len(programs)) + 0.25, marker="D", s=12, color=BLUE)
-    log_scale(ax)
     ax.set_xlabel("Adjusted hazard ratio")
     annotate_rows(ax, programs.verdict.astype("string").fillna(""))
     key_below(figure, {"validation cohorts": VERMILION, "the study": BLUE}, {"the study": "D"})

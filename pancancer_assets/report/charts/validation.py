@@ -1,6 +1,7 @@
 """A model's scores in validation cohorts."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,12 @@ def draw_validation(cohorts: pd.DataFrame, scores: pd.DataFrame, metric: str) ->
     draw_intervals(right, paired, [label(title, 44) for title in others.title], 0, ROLES["baseline"])
     right.set(title="Pooled paired difference", xlabel="Main model minus this one")
     for place, (model, marker) in enumerate(zip(others.itertuples(), cycle("Ds^vPX<>p*hd"), strict=False)):
-        look = {"marker": marker, "color": ROLES[str(model.role)], "linewidths": 0, "zorder": 3}
+        look: dict[str, Any] = {
+            "marker": marker,
+            "color": ROLES[str(model.role)],
+            "linewidths": 0,
+            "zorder": 3,
+        }
         values = scores[scores.title == model.title].set_index("row").value.reindex(order)
         left.scatter(values, np.arange(len(order)) + 0.3, s=22, alpha=0.7, **look)
         right.scatter(model.lead, place, s=40, **look)
