@@ -88,7 +88,7 @@ def fired(folder, size, seed):
 def test_a_tiny_shuffled_study_claims_nothing(tmp_path):
     rates = fired(tmp_path, "tiny", 1)
     assert not [name for name, value in rates.items() if value and not name.startswith("share")]
-    assert rates["share of tests: response_scores"] is None
+    assert rates["share of tests: response_scores"] is rates["share of tests: latent_separation"] is None
 
 
 @pytest.mark.long

@@ -48,10 +48,11 @@ def scale_type(
         f"the {name} values are not on the training data's scale. Check the unit and the type{remedy}"
     )
     if scaler.within_type and not groups:
-        types = ", ".join(sorted({kind for (kind,) in references.cancer_types})) or "none"
+        types = ", ".join(sorted({kind for (kind,) in references.cancer_types}))
+        choice = f" (it has {types}). Name one of those with --cancer-type, or give" if types else ". Give"
         refusals[:] = (
-            f"the model has no reference for cancer type {name!r} (it has {types}). Name one of those with "
-            f"--cancer-type, or give at least {LEAST_GROUP} samples of the new type"
+            f"the model has no reference for cancer type {name!r}{choice} at least "
+            f"{LEAST_GROUP} samples of the type"
         )
     elif other_unit and len(values) < LEAST_GROUP:
         refusals[:] = (

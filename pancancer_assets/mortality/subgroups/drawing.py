@@ -65,7 +65,7 @@ def cluster_survival(curves: pd.DataFrame, hazards: pd.DataFrame, trend: pd.Data
 
 def maps_and_genes(points: pd.DataFrame, values: pd.DataFrame, fit: pd.DataFrame) -> Figure:
     clusters = list(values.groupby("cluster"))
-    columns = len(clusters) if len(clusters) <= 5 else VIOLINS_IN_A_ROW
+    columns = 3 if len(clusters) in (5, 6) else min(len(clusters), VIOLINS_IN_A_ROW)
     rows = -(-len(clusters) // columns) if clusters else 0
     figure, top, bottom = halves(4.0, max(2.6 * rows, 0.7))
     by_status, by_type, by_cluster = top.subplots(1, 3)

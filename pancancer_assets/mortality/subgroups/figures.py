@@ -65,7 +65,7 @@ FIGURES = [
                 FROM mortality_clusters JOIN mortality_patients USING (cohort, patient_id)
                 WHERE fold = 'final' ORDER BY cohort, patient_id""",
             "values": """
-                SELECT cluster, gene || ' ' || genes.expression AS gene, shap AS value, points.expression
+                SELECT cluster, genes.expression || ' ' || gene AS gene, shap AS value, points.expression
                 FROM cluster_gene_values AS points
                 JOIN cluster_genes AS genes USING (fold, cluster, gene, rank)
                 WHERE fold = 'final' ORDER BY cluster, rank, cohort, patient_id""",

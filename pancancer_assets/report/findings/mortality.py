@@ -61,8 +61,8 @@ def _clinical_gaps(results: Published) -> Iterator[Finding]:
         yield Finding(
             Verdict.note,
             f"The clinical baseline lacks {listed(absent)}.",
-            f"A column that was not read, or has one value, cannot be used. So “age, sex and stage” "
-            f"here means {listed(recorded) or 'nothing'}, and beating that baseline says little.",
+            f"A column that was not read, or has one value, cannot be used. So that baseline has "
+            f"{'only ' + listed(recorded) if recorded else 'nothing to go on'}, and beating it says little.",
             "mortality_leaderboard",
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import euclidean_distances
 
+from pancancer_assets.evaluation.uncertainty import LEAST_EVENTS, TOO_FEW, rarer
 from pancancer_assets.methods.resampling import at_most, permutation_p, permutations
 from pancancer_assets.response.fold import FoldLatents
 
@@ -35,7 +36,7 @@ def separation(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
 
 def separation_tests(folds: Iterable[FoldLatents], saw_labels: bool, count: int, seed: int) -> pd.DataFrame:
     """The rows of `latent_separation`. Latents that `saw_labels` get no in-sample p-value."""
-    found: dict[tuple[str, bool], list[tuple[int, np.ndarray]]] = {}
+    found: dict[tuple[str, bool], list[tuple[np.ndarray, np.ndarray]]] = {}
     for number, fold in enumerate(folds):
         for sample, chosen in fold.samples.items():
             if (in_sample := sample == "training") and fold.scheme != "final":
@@ -44,7 +45,7 @@ def separation_tests(folds: Iterable[FoldLatents], saw_labels: bool, count: int,
             labels, results = fold.labels[rows], found.setdefault((fold.scheme, in_sample), [])
             if 2 <= labels.sum() <= len(rows) - 2:
                 permuted = labels[permutations(len(rows), count, seed + number, fold.cohorts[rows])]
-                results.append((len(rows), separation(fold.values[rows], np.vstack([labels, permuted]))))
+                results.append((labels, separation(fold.values[rows], np.vstack([labels, permuted]))))
     return pd.DataFrame(
         {"scheme": scheme, "in_sample": in_sample, "statistic": name, **_pooled(results, column)}
         | (_CIRCULAR if in_sample and saw_labels else {})
@@ -53,11 +54,13 @@ def separation_tests(folds: Iterable[FoldLatents], saw_labels: bool, count: int,
     )
 
 
-def _pooled(results: list[tuple[int, np.ndarray]], column: int) -> dict[str, object]:
+def _pooled(results: list[tuple[np.ndarray, np.ndarray]], column: int) -> dict[str, object]:
     if not results:
         reason = "no fold has two responders and two non-responders"
         return {"value": np.nan, "p_value": np.nan, "n": 0, "null_values": [], "reason": reason}
-    sizes = [size for size, _ in results]
+    sizes = [len(labels) for labels, _ in results]
     observed, *null = np.average([values[column] for _, values in results], axis=0, weights=sizes)
-    p_value = permutation_p(observed, null)
-    return {"value": observed, "p_value": p_value, "n": sum(sizes), "null_values": null, "reason": None}
+    row = {"value": observed, "n": sum(sizes), "null_values": null}
+    if rarer(np.concatenate([labels for labels, _ in results])) < LEAST_EVENTS:
+        return row | {"p_value": np.nan, "reason": TOO_FEW}
+    return row | {"p_value": permutation_p(observed, null), "reason": None}
