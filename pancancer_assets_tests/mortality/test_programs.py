@@ -10,12 +10,12 @@ from lifelines import CoxPHFitter
 from scipy import stats
 
 from pancancer_assets.cohorts.cohort import Cohort
-from pancancer_assets.mortality.model.alignment import AlignedLayer
+from pancancer_assets.mortality.model.alignment import AlignedLayer, Normalizer
 from pancancer_assets.mortality.model.network import FEATURE_LAYER, PROGRAMS, UNALIGNED
 from pancancer_assets.mortality.model.training import trained
 from pancancer_assets.mortality.outcomes import Outcome
 from pancancer_assets.mortality.programs.artefacts import artefacts
-from pancancer_assets.mortality.programs.hazards import program_hazards
+from pancancer_assets.mortality.programs.hazards import held_out_scores, program_hazards
 from pancancer_assets.mortality.programs.matching import match_programs
 from pancancer_assets.mortality.programs.subgroups import Subgroups
 from pancancer_assets.mortality.subgroups.clusters import find_clusters
@@ -147,3 +147,32 @@ def test_the_simulated_studys_programs_are_named_and_its_survival_program_is_fou
     assert first.recurs and first.fdr < 1e-6
     assert ("harmful" in first.gene_set) == (first.gene_set.startswith("low") != (first.hazard_ratio > 1))
     assert programs.gene_set.dropna().nunique() >= 6
+
+
+def test_programs_of_noise_are_called_at_their_stated_rate_with_few_events():
+    p_values = []
+    for rng in np.random.default_rng(0).spawn(30):
+        patients = PATIENTS.iloc[rng.permutation(COUNT)[:150]].assign(
+            cancer_type="T", os_event=np.arange(150) % 5 < 3
+        )
+        scores = pd.DataFrame(
+            rng.standard_normal((150, 14)), patients.index, pd.RangeIndex(1, 15, name="program")
+        )
+        p_values += program_hazards(scores, patients, Outcome.of(patients, "os"))[0].p_value.tolist()
+    assert 0.02 < np.mean(np.array(p_values) < 0.05) < 0.07
+
+
+def test_a_lone_patient_leaves_no_trace_in_the_alignment():
+    values, kinds = torch.tensor(TRUTH[:101], dtype=torch.float32), torch.tensor([1, 2] * 50 + [0])
+    with_her, without = (
+        Normalizer(3, 4, 4).fit(values[:count], kinds[:count]).state_dict() for count in (101, 100)
+    )
+    torch.testing.assert_close(with_her, without)
+
+
+def test_a_program_without_a_twin_in_every_fold_gets_no_invented_scores():
+    rows = FOLD.keys[:4].assign(fold=list("0011"), split="test", scores=[np.ones(2, "f")] * 4)
+    matches = pd.DataFrame(
+        {"fold": list("001"), "program": [1, 2, 1], "own_program": [1, 2, 2], "correlation": -1.0}
+    )
+    assert held_out_scores(rows, matches, PATIENTS[:4]).to_dict("list") == {1: [-1.0] * 4}

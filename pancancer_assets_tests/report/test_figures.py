@@ -140,7 +140,7 @@ def test_an_adjustment_that_changes_nothing_is_not_drawn(adjusted, labels):
     curves = curves.assign(survival=0.5, ci_low=0.4, ci_high=0.6, at_risk=10)
     hazards = pd.DataFrame({"risk_group": ["low", "low", "high", "high"], "adjusted": [False, True] * 2})
     hazards = hazards.assign(value=[1, 1, 2, adjusted], ci_low=[None, None, 1.1, 1.1], ci_high=3.0)
-    forest = cluster_survival(curves, hazards, pd.DataFrame({"p_value": [0.5]})).axes[1]
+    forest = cluster_survival(curves, hazards, pd.DataFrame({"test": "logrank", "p_value": [0.5]})).axes[1]
     assert [label.get_text() for label in forest.get_yticklabels()] == ["low", "high", *labels]
 
 

@@ -180,3 +180,25 @@ def test_no_removal_of_tissue_is_claimed_when_the_input_had_none():
 def test_a_score_without_an_interval_gets_no_verdict():
     scores = pd.DataFrame([score("dann", "main", 0.9, np.nan, reason="too few to judge")])
     assert common.against_chance(scores, "survival", "C", "anchor").verdict is Verdict.untested
+
+
+def test_beating_a_clinical_model_that_is_below_chance_is_no_gain():
+    of = {"scheme": "cv", "subset": "all"}
+    scores = [
+        score("dann_clinical", "variant", 0.52, 0.1, metric="within_type_c", **of),
+        score("dann_clinical", "variant", 0.06, metric="gain_over_clinical", **of),
+    ]
+    patients = {"age": [50, 60], "sex": "male", "stage": "I", "reason": None}
+    assert (
+        next(mortality.findings(results_of(mortality_scores=scores, mortality_patients=patients))).verdict
+        is Verdict.open
+    )
+
+
+def test_one_lucky_guess_among_twelve_is_not_tissue_signal():
+    probe = {"layer": "feature_extractor.dropout1", "probe": "mlp", "accuracy": 0.75, "majority_share": 0.67}
+    probes = [probe | {"units": 4, "effective_rank": 4, "reason": None}]
+    (finding,) = mortality.findings(
+        results_of(tissue_probes=probes, mortality_patients={"reason": [None] * 12})
+    )
+    assert finding.verdict is Verdict.open

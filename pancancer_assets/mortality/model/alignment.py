@@ -16,6 +16,7 @@ _COVARIANCE_PRIOR, _SHAPE_PRIOR = 8, 20
 """As many patients' worth of the pooled covariance, and of a normal shape, steady a small type's own."""
 _LEAST_VARIANCE = 1e-4
 _ROUNDS = 3
+_LEAST_REST = 10
 
 
 class Normalizer(nn.Module):
@@ -51,6 +52,9 @@ class Normalizer(nn.Module):
         Where there are more inputs than outputs, the first ones are regressed out of the others.
         """
         data, codes = values.double().cpu().numpy(), references.cpu().numpy()
+        if 0 < (codes == 0).sum() < _LEAST_REST and codes.any():
+            # Everyone's moments less the types' own would be those of these few.
+            data, codes = data[codes > 0], codes[codes > 0]
         given = self.maps.shape[1] - self.maps.shape[2]
         own = {codes[rows[0]]: rows for rows in members(codes, len(codes))} | {0: np.arange(len(codes))}
         centres, maps, knots = (each.cpu().numpy().copy() for each in (self.centres, self.maps, self.knots))

@@ -25,7 +25,7 @@ from pancancer_assets.study.mortality import Recipe
 FIGURES = ["label_loss", "label_accuracy", "concordance", "domain_loss", "domain_accuracy"]
 _BETAS = (0.9, 0.99)
 _GENE_RATE = 12.0
-_PATIENTS_PER_PROGRAM = 10
+_PATIENTS_PER_PROGRAM, _GENES_PER_PROGRAM = 4, 3
 LEAST_ALIGNED = 20
 """A smaller type shares the alignment of all patients: its own would be noisy, and close to their data."""
 
@@ -172,7 +172,12 @@ def _new_network(fold: Fold, types: int, parts: int, recipe: Recipe) -> Dann:
     if not recipe.has_programs:
         return Dann(len(fold.genes), types, parts, shape)
     count = max(
-        1, min(shape.features - parts, len(fold.genes) - parts, len(training) // _PATIENTS_PER_PROGRAM)
+        1,
+        min(
+            shape.features - parts,
+            len(fold.genes) // _GENES_PER_PROGRAM,
+            len(training) // _PATIENTS_PER_PROGRAM,
+        ),
     )
     sizes = pd.Series(fold.outcome.types[training]).value_counts()
     network = Dann(len(fold.genes), types, parts, shape, count, sorted(sizes.index[sizes >= LEAST_ALIGNED]))

@@ -123,6 +123,7 @@ def programs(
     scores = held_out_scores(program_scores, matches, patients)
     overall, by_type = program_hazards(scores, patients, Outcome.of(patients, endpoint))
     table = name_programs(program_genes, matches, mortality_gene_sets).join(overall)
+    table.loc[~table.index.isin(overall.index), "reason"] = "some fold has no twin of it"
     return (
         table.join(artefacts(scores, strongest_genes(program_genes), cohort)).reset_index(),
         by_type,

@@ -14,12 +14,15 @@ from pancancer_assets.mortality.clinical import fit_clinical
 from pancancer_assets.mortality.genes.cox_scores import Stratum
 from pancancer_assets.mortality.outcomes import Outcome
 
-_EVENTS_PER_PROGRAM = 5
-_TOO_FEW = f"under {_EVENTS_PER_PROGRAM} events for each program: too few to adjust them for each other"
+_EVENTS_PER_TERM = 4
+_TOO_FEW = f"under {_EVENTS_PER_TERM} events for each program and covariate: too few to adjust for them all"
 
 
 def held_out_scores(scores: pd.DataFrame, matches: pd.DataFrame, patients: pd.DataFrame) -> pd.DataFrame:
-    """Patients by the final fold's programs, each from its twin in the fold that held the patient out."""
+    """Patients by the final fold's programs, each from its twin in the fold that held the patient out.
+
+    A program that lacks a twin in some fold is left out.
+    """
     frames = []
     for fold, twins in matches.groupby("fold"):
         rows = scores[(scores["fold"] == fold) & (scores["split"] == "test")]
@@ -27,7 +30,7 @@ def held_out_scores(scores: pd.DataFrame, matches: pd.DataFrame, patients: pd.Da
             twins["correlation"].to_numpy()
         )
         frames.append(pd.DataFrame(values, pd.MultiIndex.from_frame(rows[PATIENT_KEY]), twins["program"]))
-    return pd.concat(frames).reindex(pd.MultiIndex.from_frame(patients[PATIENT_KEY])).fillna(0)
+    return pd.concat(frames, join="inner").reindex(pd.MultiIndex.from_frame(patients[PATIENT_KEY]))
 
 
 def program_hazards(
@@ -41,15 +44,19 @@ def program_hazards(
     figures = dict.fromkeys(
         ["hazard_ratio", "ci_low", "ci_high", "p_value", "fdr", "heterogeneity_p", "i_squared"], np.nan
     )
-    if outcome.event.sum() < max(LEAST_EVENTS, _EVENTS_PER_PROGRAM * scores.shape[1]):
-        return pd.DataFrame(figures | {"reason": _TOO_FEW}, scores.columns), pd.DataFrame()
     clinical = fit_clinical(patients, outcome, np.arange(len(patients))).design(patients)
-    design, count = np.hstack([scores, clinical]), scores.shape[1]
+    design, count = np.hstack([scores, clinical[:, clinical.any(axis=0)]]), scores.shape[1]
+    events, terms = outcome.event.sum(), design.shape[1]
+    if events < max(LEAST_EVENTS, _EVENTS_PER_TERM * terms):
+        return pd.DataFrame(figures | {"reason": _TOO_FEW}, scores.columns), pd.DataFrame()
     strata = patients.groupby(["cohort", "cancer_type"]).ngroup().to_numpy()
     table = hazard_ratios(pd.DataFrame(design), outcome.time, outcome.event, strata)[:count]
-    table = table.drop(columns="term").set_axis(scores.columns)
+    table = _for_many_terms(table.drop(columns="term").set_axis(scores.columns), events, terms)
     betas = ridge(design, cox_loss(outcome.time, outcome.event, strata), 1e-3)
     by_type = _by_type(scores, outcome, strata, design @ betas, betas[:count])
+    by_type = by_type[
+        (by_type["information"] >= 1) & by_type["program"].isin(table.dropna(subset="p_value").index)
+    ]
     weight = by_type["information"].groupby(by_type["program"])
     mean = (by_type["information"] * by_type["beta"]).groupby(by_type["program"]).transform(
         "sum"
@@ -69,6 +76,15 @@ def program_hazards(
             ci_high=np.exp(by_type["beta"] + reach),
         ),
     )
+
+
+def _for_many_terms(table: pd.DataFrame, events: int, terms: int) -> pd.DataFrame:
+    """Wald's errors are too small when the terms are many for the events, so count the degrees of freedom."""
+    beta, freedom = np.log(table["hazard_ratio"]), events - terms
+    error = np.log(table["ci_high"] / table["hazard_ratio"]) / Z_95 * np.sqrt(events / freedom)
+    reach = special.stdtrit(freedom, 0.975) * error
+    p_value = 2 * special.stdtr(freedom, -(beta / error).abs())
+    return table.assign(ci_low=np.exp(beta - reach), ci_high=np.exp(beta + reach), p_value=p_value)
 
 
 def _by_type(

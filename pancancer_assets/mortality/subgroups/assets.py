@@ -150,7 +150,7 @@ MORTALITY_CLUSTER_TESTS = Table(
 
 MORTALITY_CLUSTER_HAZARDS = Table(
     "mortality_cluster_hazards",
-    "Hazard ratios against the lowest-risk group, from a Cox model stratified by fold and type. For "
+    "Hazard ratios against the first group, from a Cox model stratified by fold and type. For "
     "`cv` the variance is doubled, since the folds' models share training patients.",
     [_FOLD_OR_CV, _SAMPLE, _GROUP, flag("adjusted", "Whether age and stage are in the model.")],
     [

@@ -45,10 +45,11 @@ def cluster_survival(curves: pd.DataFrame, hazards: pd.DataFrame, trend: pd.Data
     ax, forest = figure.add_subplot(grid[0, 0]), figure.add_subplot(grid[:, 1])
     draw_survival(ax, figure.add_subplot(grid[1, 0]), curves, colours, "Years")
     if curves["sample"].iloc[0] == "held_out":
-        ax.set_title(f"Held-out patients: trend {p_value(trend.p_value.min())}")
+        test = "log-rank" if "logrank" in set(trend.test) else "trend"
+        ax.set_title(f"Held-out patients: {test} {p_value(trend.p_value.min())}")
     else:
         ax.set_title("Training patients (in-sample)")
-    forest.set(title="Hazard ratio", xlabel="Against the lowest-risk group")
+    forest.set(title="Hazard ratio", xlabel=f"Against {next(iter(colours))}")
     if hazards.value.count() == (hazards.value == 1).sum():
         explain(forest, reason_in(hazards[hazards.value.isna()], "There is only one group."))
         return figure

@@ -6,7 +6,7 @@ from pancancer_assets.report.queries import VITAL_STATUS
 
 def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: str) -> FigureSpec:
     rows = f"WHERE fold = '{fold}' AND sample = '{sample}'"
-    test = "thirds_trend" if fold == "cv" else "trend"
+    test = "thirds_trend" if fold == "cv" else "logrank"
     return FigureSpec(
         name,
         title,
@@ -21,7 +21,7 @@ def _cluster_survival(name: str, title: str, caption: str, fold: str, sample: st
                 SELECT risk_group, adjusted, hazard_ratio AS value, ci_low, ci_high, reason
                 FROM mortality_cluster_hazards {rows} ORDER BY risk_group, adjusted""",
             "trend": f"""
-                SELECT p_value, reason FROM mortality_cluster_tests
+                SELECT test, p_value, reason FROM mortality_cluster_tests
                 {rows.replace("matched", "cv")} AND test = '{test}'""",
         },
     )

@@ -165,6 +165,6 @@ def log_scale(ax: Axes) -> None:
     ax.autoscale(axis="x")
     low, high = ax.get_xlim()
     steps = (1, 1.5, 2, 3, 5, 7) if high / low < 6 else (1, 2, 5) if high / low < 120 else (1,)
-    ax.xaxis.set_major_locator(LogLocator(subs=steps))
+    ax.xaxis.set_major_locator(MaxNLocator(4) if high / low < 2.5 else LogLocator(subs=steps))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.minorticks_off()

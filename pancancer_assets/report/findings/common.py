@@ -9,6 +9,8 @@ import pandas as pd
 from pancancer_assets.report.published import Published
 from pancancer_assets.report.wording import SIGNIFICANT, counted, interval, listed, reason_in
 
+CLINICAL = ("age", "sex", "stage")
+
 
 class Verdict(Enum):
     """`open` is for a result that the data cannot tell from nothing, `failed` for one that it contradicts."""
@@ -169,6 +171,17 @@ def cluster_trend(row: pd.Series, stability: float, detail: str, anchor: str) ->
     else:
         verdict, headline = Verdict.failed, "Held-out survival runs against the clusters' predicted order."
     return Finding(verdict, headline, detail, anchor)
+
+
+def recorded_of(results: Published, *covariates: str) -> list[str]:
+    """Those that vary among the patients. Nothing is adjusted for a column that the sheet lacks."""
+    if not results.has("mortality_patients"):
+        return []
+    (counts,) = results.rows("""
+        SELECT count(DISTINCT age) AS age, count(DISTINCT sex) AS sex,
+               count(DISTINCT nullif(stage, 'unknown')) AS stage
+        FROM mortality_patients""")
+    return [name for name in covariates if counts[name] > 1]
 
 
 def input_checks(results: Published, line: str) -> Iterator[Finding]:
