@@ -182,7 +182,7 @@ class Dann(nn.Module):
         else:
             with torch.autocast(first.device.type, enabled=False):
                 features = self.aligned(learned.float(), factors.float(), references)
-            # The alignment lags the weights by up to an epoch, so training takes the parts before it.
+            # The alignment lags the weights, so training takes the parts before it.
             parts = learned + self.label_predictor(features) if self.training else self.parts(features)
         return parts.float(), self.domain_classifier(_Reversal.apply(features, adversary_weight)).float()
 

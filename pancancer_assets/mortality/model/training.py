@@ -90,15 +90,26 @@ class _Trainer:
         self.state = nn.ModuleList(dict.fromkeys([self.live, self.kept]))
         self._align()
 
-    @torch.no_grad()
     def _align(self) -> None:
-        """Fit the alignment to the training patients as the kept network now sees them."""
         if self.kept.aligned and self.live.aligned:
-            self.kept.eval()
-            blocks = self.rows.split(ROWS_AT_ONCE)
-            first = torch.cat([self.kept.project(self.x.index_select(0, rows)) for rows in blocks])
-            self.kept.aligned.fit(*self.kept.learned(first), self.references[self.rows])
-            self.live.aligned.load_state_dict(self.kept.aligned.state_dict())
+            self.live.aligned.load_state_dict(self._fitted(self.kept).state_dict())
+
+    def snapshot(self) -> Dann:
+        """The kept network, aligned as it is now. A copy, so that asking for it changes no later epoch."""
+        if self.kept.aligned is None:
+            return self.kept
+        self._fitted(network := copy.deepcopy(self.kept))
+        return network
+
+    @torch.no_grad()
+    def _fitted(self, network: Dann) -> nn.Module:
+        """Fit a network's alignment to the training patients as it now sees them."""
+        assert network.aligned
+        network.eval()
+        blocks = self.rows.split(ROWS_AT_ONCE)
+        first = torch.cat([network.project(self.x.index_select(0, rows)) for rows in blocks])
+        network.aligned.fit(*network.learned(first), self.references[self.rows])
+        return network.aligned
 
     def _groups(self) -> list[dict[str, object]]:
         """With a stem, the genes have the ridge in place of decay, and the adversary is left unweakened."""
@@ -135,7 +146,8 @@ class _Trainer:
                 get_ema_multi_avg_fn(1 - 1 / window)(*averaged, None)
             for name, value in figures.items():
                 totals[name] = totals.get(name, 0.0) + value.detach() * len(rows)
-        self._align()
+        if epoch.bit_count() == 1:  # The weights settle, so each alignment lasts twice as long.
+            self._align()
         means = (torch.stack([*totals.values()]) / len(self.rows)).tolist()
         return {f"train_{name}": mean for name, mean in zip(totals, means, strict=True)} | self._watch()
 
@@ -216,7 +228,7 @@ def train_dann(
         resume=resume,
         label=label,
     ):
-        yield Snapshot(epoch, trainer.kept, history)
+        yield Snapshot(epoch, trainer.snapshot(), history)
 
 
 def trained(fold: Fold, recipe: Recipe, seed: int, epoch: int, label: str = "DANN") -> Dann:
