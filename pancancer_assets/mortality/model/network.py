@@ -116,10 +116,8 @@ class Dann(nn.Module):
         self.stem = Stem(genes, stem) if stem else None
         self.aligned = AlignedLayer(genes, programs, parts, len(references) + 1) if programs else None
         if programs:
-            shape, self.feature_extractor = (
-                shape.model_copy(update={"features": programs + parts}),
-                nn.Sequential(),
-            )
+            shape = shape.model_copy(update={"features": programs + parts})
+            self.feature_extractor = nn.Sequential()
         else:
             self.feature_extractor = nn.Sequential(
                 _block(1, stem.rank if stem else genes, shape.features, shape)

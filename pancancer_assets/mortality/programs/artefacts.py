@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.cohort import Cohort
-from pancancer_assets.methods.tiling import tiles
 
 _CLOSE, _BY_COHORT = 0.6, 0.2
 _TRANSCRIPTS = {"mitochondrial transcripts": r"MT-.+", "nuclear transcripts": r"MALAT1|NEAT1"}
@@ -42,10 +41,8 @@ def artefacts(scores: pd.DataFrame, genes: pd.DataFrame, cohort: Cohort) -> pd.D
 
 def _library_signs(cohort: Cohort) -> pd.DataFrame:
     """What degradation, depth and the kind of library change in every sample."""
-    blocks = [cohort.expression[rows] for rows in tiles(len(cohort.patients), 512)]
-    signs = {
-        "the number of genes detected": np.concatenate([(block > 0).sum(axis=1) for block in blocks]),
-    }
+    detected = [np.count_nonzero(profile > 0) for profile in cohort.expression]
+    signs = {"the number of genes detected": pd.Series(detected)}
     for name, pattern in _TRANSCRIPTS.items():
         signs[name] = pd.DataFrame(cohort.expression[:, cohort.genes["gene"].str.fullmatch(pattern)]).mean(
             axis=1

@@ -100,10 +100,10 @@ def marker_scores(features: pd.DataFrame, raw: np.ndarray, scaled: np.ndarray) -
             np.copyto(burden, scaled[:, place[name]], where=np.isnan(burden))
     weights = signature_weights(features)
     used = weights.any(axis=1)
-    scores[:, 1:-1] = _mean_of_present(scaled[:, used], weights[used])
+    scores[:, 1:-1] = mean_of_present(scaled[:, used], weights[used])
     pairs = np.array([[place[a], place[b]] for a, b in IMPRES_PAIRS if a in place and b in place], int)
     high, low = pairs.reshape(-1, 2).T
-    scores[:, -1] = _mean_of_present(np.heaviside(raw[:, high] - raw[:, low], 0), np.ones(len(pairs)))
+    scores[:, -1] = mean_of_present(np.heaviside(raw[:, high] - raw[:, low], 0))
     return scores
 
 
@@ -167,6 +167,8 @@ def _places(features: pd.DataFrame) -> dict[str, int]:
     return {new: place[old] for old, new in FORMER_SYMBOLS.items() if old in place} | place
 
 
-def _mean_of_present(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def mean_of_present(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each row's mean over the columns that were measured, by any weights. NaN if none was."""
+    weights = np.ones(values.shape[1]) if weights is None else weights
     total = np.isfinite(values) @ np.abs(weights)
     return np.nan_to_num(values) @ weights / np.where(total > 0, total, np.nan)

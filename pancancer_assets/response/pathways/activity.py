@@ -8,6 +8,7 @@ import pandas as pd
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.methods.statistics import mann_whitney
 from pancancer_assets.response.clusters.names import NON_RESPONDING, RESPONDING
+from pancancer_assets.response.features.markers import mean_of_present
 from pancancer_assets.response.fold import FoldData, mask_columns
 from pancancer_assets.response.latents.associations import exploratory
 
@@ -15,15 +16,9 @@ SMALL_DELTA = 0.147
 ONE_CLUSTER = "there is only one cluster"
 
 
-def mean_of(values: np.ndarray) -> np.ndarray:
-    """Each patient's mean over the columns that were measured. NaN if none was."""
-    count = np.isfinite(values).sum(axis=1)
-    return np.nansum(values, axis=1) / np.where(count > 0, count, np.nan)
-
-
 def activity_of(data: FoldData, masks: pd.DataFrame) -> np.ndarray:
     """Patients by pathways: the mean of each one's standardized features."""
-    means = [mean_of(data.inputs[:, columns]) for columns in mask_columns(masks)]
+    means = [mean_of_present(data.inputs[:, columns]) for columns in mask_columns(masks)]
     return np.array(means).reshape(len(masks), len(data.inputs)).T
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.response.association import against_response
+from pancancer_assets.response.features.markers import mean_of_present
 from pancancer_assets.response.fold import FoldData
 from pancancer_assets.response.latents.associations import ALPHA
-from pancancer_assets.response.pathways.activity import activity_of, mean_of
+from pancancer_assets.response.pathways.activity import activity_of
 
 _NOT_SETS = ["residual", "mutation_summary"]
 _REVERSED = "its direction reverses without burden and the markers"
@@ -18,7 +19,7 @@ def weigh_pathways(data: FoldData, masks: pd.DataFrame, count: int, seed: int) -
     Any large set's mutations rise with the mean over all genes, so that is a covariate beside log burden.
     """
     data, masks = data.take(np.flatnonzero(data.labelled)), masks[~masks["kind"].isin(_NOT_SETS)]
-    load = mean_of(data.inputs[:, data.features["feature_group"] == "variant_score"])
+    load = mean_of_present(data.inputs[:, data.features["feature_group"] == "variant_score"])
     covariates = np.column_stack([data.markers, load / (np.nan_to_num(load).std() or 1)])
     tests = against_response(activity_of(data, masks), data.labels, _strata(data), count, seed, covariates)
     table = masks[["pathway", "modality", "category"]].reset_index(drop=True).join(tests)
