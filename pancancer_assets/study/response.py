@@ -202,7 +202,7 @@ class Response(Settings):
     bootstrap: int = Field(1000, ge=20, le=100_000)
     """Bootstrap samples for each interval and band."""
     permutations: int = Field(1000, ge=20, le=100_000)
-    """Permutations for each test."""
+    """Permutations, or draws from the null model, for each test."""
     tensorboard: str | None = None
     """A folder to export curves and latents to. It needs the `tensorboard` extra."""
 
