@@ -1,6 +1,7 @@
 """One layer of 11,093 x 1,000 at one epoch: XGBoost, TreeSHAP, two UMAPs and their scores."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +38,9 @@ def both_sides(bench: Bench) -> tuple[Measured, Measured]:
     layer = tall_study(bench).with_name("layer.npz")
     if not layer.exists():
         bench.measure(save_activations, layer)
-    return bench.measure(plain, layer), bench.measure(product, layer)
+    theirs, ours = bench.measure(plain, layer), bench.measure(product, layer)
+    quality, layers = ours.value
+    return theirs, replace(ours.times(1 / layers), value=quality)
 
 
 def save_activations(clock: Clock, layer: Path) -> None:
@@ -58,19 +61,21 @@ def _loaded(layer: Path) -> tuple[Any, Any, Any]:
     return np.load(layer)["x"], fold, settings
 
 
-def product(clock: Clock, layer: Path) -> Quality:
+def product(clock: Clock, layer: Path) -> tuple[Quality, int]:
+    """As in a run, each thread has a layer of its own. Also gives their number."""
     from pancancer_assets.methods.manifolds import umap
-    from pancancer_assets.mortality.explanation.evolution import LayerMapper
+    from pancancer_assets.mortality.explanation.evolution import Layer, LayerMapper
     from pancancer_assets.mortality.explanation.layer_shap import explain_layer
 
     x, fold, settings = _loaded(layer)
-    mapper, unused_risk = LayerMapper(fold, settings.maps, 0), x[:, 0]
-    umap(explain_layer(fold, x[:, :8], unused_risk, settings.surrogate, 0)[0][:100], settings.maps.umap, 0)
+    mapper, unused_risk = LayerMapper(fold, settings.surrogate, settings.maps, 0), x[:, 0]
+    shap, probability = explain_layer(fold, x, unused_risk, settings.surrogate, 0)
+    umap(shap[:100], settings.maps.umap, 0)
+    layers = [Layer("layer", x.copy(), risk=unused_risk) for _ in range(mapper.threads)]
     with clock():
-        shap, probability = explain_layer(fold, x, unused_risk, settings.surrogate, 0)
-        table, _ = mapper({"activation": {"layer": x}, "shap": {"layer": shap}})
+        (table, _), *_ = mapper(layers)
     maps = [rows[["x", "y"]].to_numpy() for _, rows in table.groupby("source", sort=False)]
-    return _quality(fold, probability, (x, shap), maps)
+    return _quality(fold, probability, (x, shap), maps), len(layers)
 
 
 def plain(clock: Clock, layer: Path) -> Quality:

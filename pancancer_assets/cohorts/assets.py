@@ -18,7 +18,7 @@ from pancancer_assets.cohorts.tables import (
     RESPONSE_VARIANTS,
     LineTables,
 )
-from pancancer_assets.engine.step import Assembled, IfPresent, Setting, step
+from pancancer_assets.engine.step import Assembled, IfPresent, Matrix, Setting, step
 from pancancer_assets.lake.declare import COHORT, GENE, PATIENT_ID, Table, View, number, text
 from pancancer_assets.study.cohort import CohortFiles
 from pancancer_assets.study.question import Question
@@ -27,9 +27,13 @@ from pancancer_assets.study.schema import Study
 if TYPE_CHECKING:
     from pancancer_assets.cohorts.validation import Validation
 
-MORTALITY_COHORT = Assembled(Cohort.from_tables, MORTALITY.patients, MORTALITY.genes, MORTALITY.expression)
+MORTALITY_COHORT = Assembled(
+    Cohort, MORTALITY.patients, MORTALITY.genes, Matrix(MORTALITY.expression, "expression")
+)
 MortalityCohort = Annotated[Cohort, MORTALITY_COHORT]
-RESPONSE_COHORT = Assembled(Cohort.from_tables, RESPONSE.patients, RESPONSE.genes, RESPONSE.expression)
+RESPONSE_COHORT = Assembled(
+    Cohort, RESPONSE.patients, RESPONSE.genes, Matrix(RESPONSE.expression, "expression")
+)
 ResponseCohort = Annotated[Cohort, RESPONSE_COHORT]
 
 # With the study's covariates. A step that trains a network takes the plain cohort, so they retrain nothing.

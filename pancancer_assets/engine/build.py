@@ -11,20 +11,21 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from pancancer_assets.engine import sharing
 from pancancer_assets.engine.catalogue import Catalogue
 from pancancer_assets.engine.plan import Plan, fingerprint
-from pancancer_assets.engine.step import Assembled, IfPresent, Setting, Step
+from pancancer_assets.engine.step import Assembled, IfPresent, Matrix, Setting, Step
 from pancancer_assets.engine.tasks import Task, due
 from pancancer_assets.errors import InputError
 from pancancer_assets.lake.declare import Table
-from pancancer_assets.lake.digests import digest_of
 from pancancer_assets.lake.layout import WORK
-from pancancer_assets.lake.parquet import checked, read_parquet, to_frame
+from pancancer_assets.lake.parquet import checked, read_parquet, row_groups, to_frame
 from pancancer_assets.lake.partitions import Cell, Partitions, Workplace
 from pancancer_assets.lake.receipts import Receipt, ResumeFile, save_receipt, store_partition
+from pancancer_assets.lake.vectors import to_matrix
 from pancancer_assets.methods.threads import scipy_on_one_thread
 from pancancer_assets.study.schema import Study
 from pancancer_assets.study.sources import download_for
@@ -44,7 +45,7 @@ class Build(Plan):
         self.computed: list[tuple[Step, Cell]] = []
         self.delegate: Callable[[Step, Sequence[Cell]], list[tuple[Step, Cell]]] | None = None
         self.commons: Path | None = None
-        """Where workers keep the large objects that they share."""
+        """Where workers keep the large matrices that they share."""
         self._assembled: dict[Assembled, tuple[list[tuple[Cell, str]], Any]] = {}
 
     def copy(self) -> Self:
@@ -137,10 +138,12 @@ class Build(Plan):
         else:
             yield cells[0], step.function(**arguments)
 
-    def _assemble(self, part: Table | IfPresent | Setting | Assembled, cells: list[Cell]) -> Any:
+    def _assemble(self, part: Table | Matrix | IfPresent | Setting | Assembled, cells: list[Cell]) -> Any:
         """An object of the whole study is kept while its files stay the same. A fold's is made anew."""
         if isinstance(part, Table):
             return self._partitions(part.name, cells).read()
+        if isinstance(part, Matrix):
+            return self._matrix(part)
         if isinstance(part, Setting):
             return part.of(self.study)
         if isinstance(part, IfPresent):
@@ -150,21 +153,20 @@ class Build(Plan):
         files = [file for table in tables for file in table.files.items()]
         kept_files, value = self._assembled.get(part, (None, None))
         if kept_files != files:
-
-            def make() -> Any:
-                return part.function(*(self._assemble(inner, cells) for inner in part.parts))
-
-            if any(cell.fold for cell, _ in files):
-                return make()
-            own = [inner.name for inner in part.parts if isinstance(inner, Table)]
-            size = sum(file.size for name in own for file in self.files(name).values())
-            if self.commons and size > sharing.SHARED_ABOVE_BYTES:
-                name = digest_of([part.function.__qualname__, [url for _, url in files]])
-                value = sharing.shared(self.commons / name, make)
-            else:
-                value = make()
-            self._assembled[part] = files, value
+            value = part.function(*(self._assemble(inner, cells) for inner in part.parts))
+            if not any(cell.fold for cell, _ in files):
+                self._assembled[part] = files, value
         return value
+
+    def _matrix(self, part: Matrix) -> np.ndarray:
+        (file,) = self.files(part.table.name).values()
+        groups = row_groups(self.store.fs, self.store.url_of(file.name), [part.column])
+        blocks = (to_matrix(to_frame(group)[part.column]) for group in groups)
+        if self.commons and file.size > sharing.SHARED_ABOVE_BYTES:
+            return sharing.shared(self.commons / file.digest, file.rows, blocks)
+        matrix = np.concatenate(list(blocks))
+        matrix.flags.writeable = False
+        return matrix
 
     def _partitions(self, table: str, cells: Iterable[Cell]) -> Partitions:
         files = {

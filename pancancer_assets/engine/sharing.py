@@ -1,23 +1,19 @@
-"""One copy in memory of a large object that many workers read, such as a cohort's expression."""
+"""One copy in memory of a large matrix that many workers read, such as a cohort's expression."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
 SHARED_ABOVE_BYTES = 2**27
 
 
-def shared(file: Path, make: Callable[[], Any]) -> Any:
-    """The first worker to ask makes it and writes it. All map its arrays from that file, read-only.
-
-    The file is a pickle, so it must be in a folder that this run has made for itself.
-    """
-    import joblib
-
+def shared(file: Path, rows: int, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """The first worker to ask writes the float32 blocks to the file. All map it, read-only."""
     with FileLock(file.with_suffix(".lock")):
         if not file.exists():
-            joblib.dump(make(), draft := file.with_suffix(".draft"))
+            with (draft := file.with_suffix(".draft")).open("wb") as stream:
+                stream.writelines(block.data for block in blocks)
             draft.replace(file)
-    return joblib.load(file, mmap_mode="r")
+    return np.asarray(np.memmap(file, np.float32, "r")).reshape(rows, -1)

@@ -60,11 +60,19 @@ class IfPresent:
     name: str
 
 
+@dataclass(frozen=True)
+class Matrix:
+    """The vectors in a table without partitions, as a part of something assembled. Workers share them."""
+
+    table: Table
+    column: str
+
+
 class Assembled:
     """Marks a parameter as `function(*parts)`."""
 
     def __init__(
-        self, function: Callable[..., Any], *parts: "Table | IfPresent | Setting | Assembled"
+        self, function: Callable[..., Any], *parts: "Table | Matrix | IfPresent | Setting | Assembled"
     ) -> None:
         self.function, self.parts = function, parts
 
@@ -72,7 +80,7 @@ class Assembled:
         """Itself and its parts, however deep, that are of one kind."""
         if isinstance(self, kind):
             yield self
-        for part in self.parts:
+        for part in (each.table if isinstance(each, Matrix) else each for each in self.parts):
             if isinstance(part, Assembled):
                 yield from part.all_of(kind)
             elif isinstance(part, kind):

@@ -1,6 +1,6 @@
 """DataFrames to and from Parquet, checked against their table's declaration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -64,12 +64,14 @@ def write_parquet(table: Table, rows: pa.Table, path: Path) -> None:
 
 def read_parquet(fs: AbstractFileSystem, paths: Sequence[str], columns: Sequence[str] | None) -> pd.DataFrame:
     """The files' rows in order, read a row group at a time to keep wide tables near their own size."""
-    pieces = []
-    for path in paths:
-        with fs.open(path, "rb") as stream:
-            file = pq.ParquetFile(stream, page_checksum_verification=True)
-            pieces += [file.read_row_group(group, columns) for group in range(file.num_row_groups)]
-    return to_frame(pa.concat_tables(pieces))
+    return to_frame(pa.concat_tables([group for path in paths for group in row_groups(fs, path, columns)]))
+
+
+def row_groups(fs: AbstractFileSystem, path: str, columns: Sequence[str] | None) -> Iterator[pa.Table]:
+    with fs.open(path, "rb") as stream:
+        file = pq.ParquetFile(stream, page_checksum_verification=True)
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns)
 
 
 def to_frame(rows: pa.Table) -> pd.DataFrame:

@@ -1,10 +1,10 @@
 """Euclidean nearest neighbours."""
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
+
+from pancancer_assets.methods.kernels.nearest import search
 
 _PLACING_NEIGHBOURS = 5
-_TREE_COLUMNS = 8
 
 
 def nearest(points: np.ndarray, k: int, queries: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -15,9 +15,7 @@ def nearest(points: np.ndarray, k: int, queries: np.ndarray | None = None) -> tu
     k, count = min(k, len(points) - (queries is None)), len(points if queries is None else queries)
     if k < 1 or not count:
         return np.zeros((count, max(k, 0)), np.int64), np.zeros((count, max(k, 0)), np.float32)
-    search = "kd_tree" if points.shape[1] <= _TREE_COLUMNS else "brute"
-    distances, found = NearestNeighbors(n_neighbors=k, algorithm=search).fit(points).kneighbors(queries)
-    return found, distances.astype(np.float32)
+    return search(points, k, queries)
 
 
 def with_the_rest(values: np.ndarray, mapped: np.ndarray, position: np.ndarray) -> np.ndarray:

@@ -79,21 +79,23 @@ def _score_test(
     time: ArrayLike, event: ArrayLike, design: np.ndarray, strata: ArrayLike | None
 ) -> tuple[Test, np.ndarray]:
     """A log-rank test is the score test of a Cox model. Also gives each column's observed minus expected."""
-    from statsmodels.duration.hazard_regression import PHReg
-
-    time, event, zero = np.asarray(time, float), np.asarray(event, float), np.zeros(design.shape[1])
+    time, event, excess = np.asarray(time, float), np.asarray(event, bool), np.zeros(design.shape[1])
     if not event.any():
-        return Test(reason="no events"), zero
+        return Test(reason="no events"), excess
     if (design == design[0]).all():
-        return Test(reason="only one group"), zero
-    # Its times must be positive, since a patient enters at 0.
-    model = PHReg(
-        time + 1, design, event, strata=strata if strata is None else np.asarray(strata), hasconst=False
-    )
-    excess, (variances, directions) = model.score(zero), np.linalg.eigh(-model.hessian(zero))
+        return Test(reason="only one group"), excess
+    information = np.zeros((len(excess), len(excess)))
+    for rows in members(strata, len(time)):
+        sets, own = RiskSets(time[rows], event[rows]), design[rows] - design[rows].mean(axis=0)
+        at_risk = sets.at_risk(np.ones(len(rows)))
+        means = np.array([sets.at_risk(column) for column in own.T]) / at_risk
+        expected = np.cumsum(sets.events / at_risk)[sets.step]
+        excess += (event[rows] - expected) @ own
+        information += (own.T * expected) @ own - (means * sets.events) @ means.T
+    variances, directions = np.linalg.eigh(information)
     informative = variances > 1e-9 * design.var(axis=0).sum()
     if not informative.any():
-        return Test(reason="no event at which two groups of one stratum were at risk"), zero
+        return Test(reason="no event at which two groups of one stratum were at risk"), excess
     statistic = float(((excess @ directions)[informative] ** 2 / variances[informative]).sum())
     df = int(informative.sum())
     return Test(statistic, df, float(special.chdtrc(df, statistic))), excess

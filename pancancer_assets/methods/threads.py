@@ -1,12 +1,26 @@
-"""Keep two pools of threads from competing for the same cores."""
+"""Use a process's threads, and keep its libraries' own from competing for the same cores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Each call has one thread, so its result does not depend on how many there are."""
+    with (
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(threads, "", threadpool_limits, (1, "openmp")) as pool,
+    ):
+        return list(pool.map(function, items))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ Group = tuple[str, str]
 """A cohort and a cancer type."""
 
 ALL_PATIENTS: Group = ("", "")
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 32
 _LEAST_SPREAD = 1e-3
 
 
@@ -103,15 +103,21 @@ def fit_scaler(cohort: Cohort, training: np.ndarray, settings: Inputs) -> Scaler
 def gene_moments(expression: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's count, mean and sum of squares about that mean, without copying the whole matrix."""
     count, total, square = np.zeros((3, expression.shape[1]))
+    # About one patient's values, float32 sums lose little, and a constant gene's are exactly zero.
+    origin = np.full(expression.shape[1], np.nan, np.float32)
     for block in _blocks(rows):
         values = expression[block]
-        missing = np.isnan(values)
-        values[missing] = 0
-        count += len(block) - missing.sum(axis=0)
-        total += values.sum(axis=0, dtype=float)
-        square += np.einsum("ij,ij->j", values, values, dtype=float)
-    mean = total / np.where(count > 0, count, np.nan)
-    return count, mean, np.nan_to_num(square - total * mean).clip(min=0)
+        if len(block) and (unseen := np.isnan(origin)).any():
+            origin[unseen] = np.fmax.reduce(values[:, unseen])
+        values -= origin
+        count += len(block)
+        if (missing := np.isnan(values)).any():
+            values[missing] = 0
+            count -= missing.sum(axis=0)
+        total += values.sum(axis=0)
+        square += np.einsum("ij,ij->j", values, values)
+    shift = total / np.where(count > 0, count, np.nan)
+    return count, origin + shift, np.nan_to_num(square - total * shift).clip(min=0)
 
 
 def _blocks(rows: np.ndarray) -> list[np.ndarray]:

@@ -84,8 +84,9 @@ class Training(Settings):
     """Batches shrink until an epoch has this many, so that a small study takes enough steps."""
     averaging_epochs: float = Field(3.0, ge=0)
     """The network that is kept is a moving average of the weights over this many epochs. 0 is none."""
-    precision: Precision = "float32"
-    """`auto` is bfloat16 where the processor has it. Only a wide network gains from that."""
+    precision: Precision = "auto"
+    """The arithmetic of training. `auto` is bfloat16 where the processor has it; with a stem, only for the
+    products with the genes. Predictions are always in float32."""
 
 
 @dataclass(frozen=True)
@@ -279,7 +280,6 @@ PAPER: dict[str, Any] = {
         "batch_size": 128,
         "min_batches": 1,
         "averaging_epochs": 0,
-        "precision": "auto",
     },
     "epochs": 499,
     "select_epoch": "last",

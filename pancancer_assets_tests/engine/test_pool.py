@@ -19,10 +19,10 @@ from pancancer_assets.engine import machine, sharing
 from pancancer_assets.engine.build import Build
 from pancancer_assets.engine.catalogue import Catalogue
 from pancancer_assets.engine.pool import Pool
-from pancancer_assets.engine.step import Assembled, BySample, Seed, Setting, step
+from pancancer_assets.engine.step import Assembled, BySample, Matrix, Seed, Setting, step
 from pancancer_assets.errors import InputError, RunError
 from pancancer_assets.lake.declare import FOLD, Table, number, text, vector
-from pancancer_assets.lake.vectors import to_matrix, to_vectors
+from pancancer_assets.lake.vectors import to_vectors
 from pancancer_assets.study.load import load_study
 from pancancer_assets_tests.defs import toy
 from pancancer_assets_tests.defs.lab import Lab
@@ -196,15 +196,15 @@ def matrix():
     return pd.DataFrame({"values": to_vectors(np.ones((sharing.SHARED_ABOVE_BYTES // 4000 + 1, 1000)))})
 
 
-def as_array(table):
-    return to_matrix(table["values"])
+def as_given(values):
+    return values
 
 
 @step(
     Table("mapped", "Seen.", [FOLD], [text("file", "Its file."), toy.VALUE]), group="training", over=toy.FOLDS
 )
-def mapped(values: Annotated[np.ndarray, Assembled(as_array, matrix.tables[0])]):
-    return pd.DataFrame([{"file": str(values.filename), "value": values.mean()}])
+def mapped(values: Annotated[np.ndarray, Assembled(as_given, Matrix(matrix.tables[0], "values"))]):
+    return pd.DataFrame([{"file": str(values.base.base.filename), "value": values.mean()}])
 
 
 def test_workers_share_one_copy_of_a_large_matrix_which_is_gone_afterwards(tmp_path):

@@ -1,12 +1,14 @@
 """Sample and patient ids: how they are compared, and what a TCGA barcode says."""
 
 import re
+from functools import lru_cache
 
 from pancancer_assets.cohorts.readers.cells import fold
 
 _TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._]([A-Z0-9]{4})(?:[-._](\d\d)[A-Z]?)?(?:[-._].*)?", re.IGNORECASE)
 
 
+@lru_cache(2**17)
 def id_key(text: str) -> str:
     """An id in one letter case, without what R does to a column's name or pandas to a whole number."""
     whole = re.sub(r"^(\d+)\.0$", r"\1", fold(text).strip())

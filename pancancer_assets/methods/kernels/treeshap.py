@@ -6,7 +6,7 @@ patient, which vectorizes where the usual recursion does not.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numba
@@ -23,11 +23,16 @@ F = np.float32
 Conditions = dict[int, tuple[float, float, bool, float]]
 
 
-def tree_shap(booster: xgboost.Booster, x: np.ndarray) -> np.ndarray:
-    """The SHAP values of a model with one output, shaped like `x`."""
-    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+def tree_shap(boosters: Iterable[tuple[np.ndarray, xgboost.Booster]], x: np.ndarray) -> np.ndarray:
+    """The SHAP values of a sum of models, each of some columns and with one output. Shaped like `x`."""
     values = np.zeros(x.shape, F)
-    leaves = [(value, path) for tree in model["trees"] for value, path in _leaves(tree, 0, {}) if path]
+    leaves = [
+        (value, path)
+        for columns, booster in boosters
+        for tree in json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+        for value, path in _leaves(tree | {"split_indices": columns[tree["split_indices"]].tolist()}, 0, {})
+        if path
+    ]
     if not leaves:
         return values
     leaf_values, paths = zip(*leaves, strict=True)

@@ -1,8 +1,7 @@
 """Integrated Gradients for networks whose first layer is linear.
 
-A straight path through the genes is a straight path through that layer's output. So the gradients are
-integrated there, where the network is narrow, and the result is projected to the genes once, not at every
-step. The rule is Gauss-Legendre's, as in Captum.
+A straight path through the genes is a straight path through that layer's output. So Captum integrates
+there, where the network is narrow, and the result is projected to the genes once, not at every step.
 """
 
 from collections.abc import Callable
@@ -28,20 +27,20 @@ def integrated_gradients(
     steps: int = 50,
 ) -> np.ndarray:
     """Each input's share of the change in `rest(x @ weight.T + bias)` from one `baseline` row."""
+    from captum.attr import IntegratedGradients
+
     origin = torch.tensor(np.asarray(baseline), dtype=weight.dtype, device=weight.device)
     start = torch.nn.functional.linear(origin, weight, bias)
-    nodes, shares = (torch.tensor(each / 2).to(weight) for each in np.polynomial.legendre.leggauss(steps))
+    explainer = IntegratedGradients(rest, multiply_by_inputs=False)
     attributions = np.empty(x.shape, np.float32)
     for rows in tiles(len(x), PATIENTS_AT_ONCE):
         change = torch.tensor(np.ascontiguousarray(x[rows]), dtype=weight.dtype, device=weight.device).sub_(
             origin
         )
-        moved = change @ weight.T
-        gradients = torch.zeros_like(moved)
-        for some in tiles(steps, max(1, VALUES_AT_ONCE // moved.numel())):
-            path = (start + (nodes[some, None, None] + 0.5) * moved).requires_grad_()
-            with torch.enable_grad():
-                (slopes,) = torch.autograd.grad(rest(path.flatten(0, 1)).sum(), path)
-            gradients += torch.tensordot(shares[some], slopes, 1)
+        hidden = start + change @ weight.T
+        at_once = max(len(hidden), VALUES_AT_ONCE // len(start))
+        gradients = explainer.attribute(hidden, start[None], n_steps=steps, internal_batch_size=at_once).to(
+            weight
+        )
         attributions[rows] = change.mul_(gradients @ weight).cpu().numpy()
     return attributions

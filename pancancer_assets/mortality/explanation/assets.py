@@ -121,10 +121,7 @@ def layer_manifolds(
     resume: ResumeSlot,
 ) -> Iterator[tuple[int, tuple[pd.DataFrame, pd.DataFrame]]]:
     """Map each layer's activations and SHAP values, and score how they separate patients."""
-    from pancancer_assets.mortality.explanation.evolution import LayerMapper, layers_at
+    from pancancer_assets.mortality.explanation.evolution import LayerMapper, map_epochs
 
-    mapper = LayerMapper(data, maps, seed)
-    for epoch, layers in layers_at(
-        data, epochs, dann_activations, layer_shap, recipe, explainer, seed, resume
-    ):
-        yield epoch, mapper(layers)
+    mapper = LayerMapper(data, explainer, maps, seed)
+    return map_epochs(mapper, epochs, dann_activations, layer_shap, recipe, resume)

@@ -11,7 +11,7 @@ from pancancer_assets.methods.manifolds import pca, separation_scores, umap
 from pancancer_assets.methods.neighbours import with_the_rest
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.outcomes import Outcome
-from pancancer_assets.mortality.scaling import gene_means
+from pancancer_assets.mortality.scaling import gene_moments
 from pancancer_assets.study.analysis import Umap
 from pancancer_assets.study.mortality import Endpoint
 
@@ -22,19 +22,12 @@ _ANCHOR_GENES = 500
 
 def map_input(cohort: Cohort, settings: Umap, seed: int) -> pd.DataFrame:
     """All patients' log expression. The components come from the 10,000 genes that vary most."""
-    means = np.nan_to_num(gene_means(cohort.expression, np.arange(len(cohort.patients))))
-
-    def centred(columns: np.ndarray) -> np.ndarray:
-        values = cohort.expression.take(columns, axis=1)
-        values -= means[columns]
-        return np.nan_to_num(values, copy=False)
-
-    blocks = np.array_split(np.arange(len(means)), len(means) // 1000 + 1)
-    variation = np.concatenate([np.square(centred(block)).sum(axis=0) for block in blocks])
+    _, means, variation = gene_moments(cohort.expression, np.arange(len(cohort.patients)))
     kept = np.sort(np.argsort(-variation, kind="stable")[:_INPUT_GENES])
-    return with_map(
-        cohort.patients[PATIENT_KEY], umap(pca(centred(kept), INPUT_COMPONENTS, seed), settings, seed)
-    )
+    values = cohort.expression.take(kept, axis=1)
+    values -= means[kept].astype(np.float32)
+    values[np.isnan(values)] = 0
+    return with_map(cohort.patients[PATIENT_KEY], umap(pca(values, INPUT_COMPONENTS, seed), settings, seed))
 
 
 def with_map(keys: pd.DataFrame, position: np.ndarray) -> pd.DataFrame:

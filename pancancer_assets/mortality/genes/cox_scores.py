@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.methods.cox import cox_loss
 from pancancer_assets.methods.tiling import tiles
 from pancancer_assets.mortality.clinical import fit_clinical
 from pancancer_assets.mortality.outcomes import Outcome
-from pancancer_assets.mortality.scaling import groups_of
+from pancancer_assets.mortality.scaling import gene_moments, groups_of
 
 LIMIT = 3.0
 """Standardized expression is clipped here, so that a few extreme tumours cannot make a gene's case."""
@@ -37,22 +38,25 @@ class Stratum:
         time, event = outcome.time[rows], outcome.event[rows]
         loss = cox_loss(time, event)
         self.excess, self.plain_excess = -loss(risk[rows])[1], -loss(np.zeros(len(rows)))[1]
-        self.expected, self.hazard = event - self.excess, np.exp(risk[rows])[:, None]
-        self.last_at_risk = np.searchsorted(-time, -time[event], "right") - 1
+        self.expected, hazard = event - self.excess, np.exp(risk[rows])
+        at_risk = np.searchsorted(-time, -time[event], "right")
+        # A row for each event, with the hazards of those who are at risk at it but at no later one.
+        self.joining = sparse.csr_array(
+            (hazard[: at_risk[-1]], np.arange(at_risk[-1]), np.append(0, at_risk)), (len(at_risk), len(rows))
+        )
+        self.hazard_at_risk = hazard.cumsum()[at_risk - 1, None]
 
     def at_events(self, values: np.ndarray) -> np.ndarray:
         """For each event, the columns' means over those at risk, weighted by their hazards."""
-        return (values * self.hazard).cumsum(axis=0)[self.last_at_risk] / self.hazard.cumsum(axis=0)[
-            self.last_at_risk
-        ]
+        return (self.joining @ values).cumsum(axis=0) / self.hazard_at_risk
 
     def sums(self, genes: np.ndarray, clinical: np.ndarray) -> "_Sums":
         values = np.hstack([clinical, genes])
-        means, count = self.at_events(values), clinical.shape[1]
+        means, squares, count = self.at_events(values), values**2, clinical.shape[1]
         return _Sums(
             self.excess @ values,
-            self.expected @ values**2 - (means**2).sum(axis=0),
-            self.excess**2 @ values**2,
+            self.expected @ squares - np.einsum("ij,ij->j", means, means),
+            self.excess**2 @ squares,
             (clinical.T * self.expected) @ values - means[:, :count].T @ means,
         )
 
@@ -94,24 +98,25 @@ def cox_scores(cohort: Cohort, outcome: Outcome) -> Scores:
         if outcome.event[rows].any()
     }
     genes = pd.Index(cohort.genes["gene"], name="gene")
-    effect, z, unadjusted = (pd.Series(start, genes) for start in (np.nan, np.nan, 0.0))
+    effect, z, unadjusted = pd.Series(np.nan, genes), pd.Series(np.nan, genes), np.zeros(len(genes))
     by_type = pd.DataFrame(np.nan, genes, list(outcome.by_type()))
     for block in tiles(len(genes), _GENES_AT_ONCE) if strata else []:
         parts: dict[str, list[_Sums]] = {}
         for (_, name), stratum in strata.items():
             values = standardized(cohort.expression[stratum.rows, block])
             parts.setdefault(name, []).append(stratum.sums(values, clinical[stratum.rows]))
-            unadjusted.iloc[block] += stratum.plain_excess @ values
+            unadjusted[block] += stratum.plain_excess @ values
         types = {name: _Sums.of(own) for name, own in parts.items()}
         effect.iloc[block], z.iloc[block] = _Sums.of([*types.values()]).adjusted()
         for name, sums in types.items():
-            by_type.loc[genes[block], name] = sums.adjusted()[1]
-    return Scores(effect, z, unadjusted, by_type)
+            by_type.iloc[block, by_type.columns.get_loc(name)] = sums.adjusted()[1]
+    return Scores(effect, z, pd.Series(unadjusted, genes), by_type)
 
 
 def standardized(values: np.ndarray) -> np.ndarray:
     """Clipped standard scores, with 0 where a gene was not measured. A near-silent gene is not stretched."""
-    count = np.maximum(np.isfinite(values).sum(axis=0), 1)
-    centred = np.nan_to_num(values - np.nansum(values, axis=0, dtype=float) / count)
-    spread = np.sqrt((centred**2).sum(axis=0) / count)
-    return (centred / np.maximum(spread, _LEAST_SPREAD)).clip(-LIMIT, LIMIT)
+    count, mean, squares = gene_moments(values, np.arange(len(values)))
+    spread = np.maximum(np.sqrt(squares / np.maximum(count, 1)), _LEAST_SPREAD)
+    scores = (values - mean.astype(values.dtype)) / spread.astype(values.dtype)
+    scores[np.isnan(scores)] = 0
+    return scores.clip(-LIMIT, LIMIT, out=scores)

@@ -43,7 +43,7 @@ class Normalizer(nn.Module):
         )
         white = ((values - centres)[:, None] @ maps).mT
         inside = white.clamp(knots[..., :1], knots[..., -1:])
-        above = torch.searchsorted(knots, inside.detach().contiguous()).clamp(1, len(_NORMAL) - 1)
+        above = (knots < inside).sum(dim=2, keepdim=True, dtype=torch.uint8).clamp(min=1).long()
         low, high = knots.gather(2, above - 1), knots.gather(2, above)
         scores = torch.lerp(
             self.normal.take(above - 1), self.normal.take(above), (inside - low) / (high - low)

@@ -103,16 +103,19 @@ class CoxTask:
         return {"label_loss": self.cox(parts.sum(dim=1), rows)}
 
 
-def gene_penalty(network: Dann, first: torch.Tensor, parts: torch.Tensor, stem: Stem) -> torch.Tensor:
+def gene_penalty(
+    network: Dann, first: torch.Tensor, parts: torch.Tensor, stem: Stem, hardware: Hardware
+) -> torch.Tensor:
     """The squared gradient of each part with respect to the genes, and the squared gene weights.
 
     For a linear model the first is the ridge penalty. A deep network escapes a penalty on weights alone by
     shrinking them and growing its later layers, and then overfits; it cannot escape this one.
     """
-    weight = network.gene_weights[0]
-    gram = weight @ weight.T
-    penalty = stem.weight_penalty * network.first_layer.weight.square().sum()
+    with hardware.autocast():
+        weight = network.gene_weights[0]
+        gram = (weight @ weight.T).float()
+    penalty = stem.weight_penalty * gram.diagonal()[: network.first_layer.out_features].sum()
     for part in parts.unbind(dim=1):
-        gradient = torch.autograd.grad(part.sum(), first, create_graph=True)[0].float()
+        gradient = torch.autograd.grad(part.sum(), first, create_graph=True)[0]
         penalty = penalty + stem.gradient_penalty * (gradient @ gram * gradient).sum() / len(first)
     return penalty

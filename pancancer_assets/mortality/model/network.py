@@ -146,10 +146,11 @@ class Dann(nn.Module):
 
     def project(self, x: torch.Tensor, factors: torch.Tensor | None = None) -> torch.Tensor:
         """All that the network takes from the genes: the first layer's output, then any programs' factors."""
-        first = self.first_layer(x)
         if self.aligned is None:
-            return first
-        return torch.cat([first, self.factors(x) if factors is None else factors], dim=1)
+            return self.first_layer(x)
+        if factors is None:
+            return functional.linear(x, *self.gene_weights)
+        return torch.cat([self.first_layer(x), factors], dim=1)
 
     def reference_of(self, types: np.ndarray) -> torch.Tensor:
         """Which alignment each patient gets."""
@@ -184,8 +185,7 @@ class Dann(nn.Module):
         if self.aligned is None:
             features, parts = learned, self.label_predictor(learned)
         else:
-            with torch.autocast(first.device.type, enabled=False):
-                features = self.aligned(learned.float(), factors.float(), references)
+            features = self.aligned(learned, factors, references)
             # The alignment lags the weights, so training takes the parts before it.
             parts = learned + self.label_predictor(features) if self.training else self.parts(features)
         return parts.float(), self.domain_classifier(_Reversal.apply(features, adversary_weight)).float()

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -78,6 +78,10 @@ class _Trainer:
         self.live = _new_network(fold, len(types), self.task.parts, recipe, like).to(hardware.device)
         self.references = self.live.reference_of(fold.outcome.types)
         self.factors = self.live.factors(self.x)
+        if hardware.bfloat16:
+            self.x = self.x.bfloat16()
+        # Behind a stem the layers are too narrow to gain from bfloat16.
+        self.behind_genes = replace(hardware, bfloat16=False) if self.stem else hardware
         if self.live.aligned:
             self.live.aligned.programs.fit(self.factors[self.rows], self.references[self.rows])
         self.optimizer = AdamW(
@@ -96,7 +100,8 @@ class _Trainer:
             self.live.aligned.load_state_dict(self._fitted(self.kept).state_dict())
 
     def _project(self, network: Dann, rows: torch.Tensor) -> torch.Tensor:
-        return network.project(self.x.index_select(0, rows), self.factors[rows])
+        with self.hardware.autocast():
+            return network.project(self.x.index_select(0, rows), self.factors[rows]).float()
 
     def snapshot(self, epoch: int) -> Dann:
         """The kept network, aligned as it is now. A copy, so that asking for it changes no later epoch."""
@@ -135,16 +140,16 @@ class _Trainer:
         averaged = [_floats(self.kept), _floats(self.live)] if self.kept is not self.live else None
         for step, batch in enumerate(order, start=(epoch - 1) * len(order) + 1):
             rows = self.rows[batch]
-            with self.hardware.autocast():
-                first = self._project(self.live, rows)
+            first = self._project(self.live, rows)
+            with self.behind_genes.autocast():
                 parts, logits = self.live.outputs(
                     first, self.references[rows], self.settings.adversary_weight
                 )
-            domain = self.domain[rows]
-            loss = self.task(parts, rows) + functional.cross_entropy(logits, domain, ignore_index=-1)
-            figures = self._figures(parts, logits, rows) if self.watch else {"loss": loss}
+            loss = self.task(parts, rows) + (domain_loss := self._domain_loss(logits, rows))
+            figures = self._figures(parts, logits, domain_loss, rows) if self.watch else {"loss": loss}
             if self.stem:
-                loss = loss + self.genes_per_event * gene_penalty(self.live, first, parts, self.stem)
+                penalty = gene_penalty(self.live, first, parts, self.stem, self.hardware)
+                loss = loss + self.genes_per_event * penalty
             loss.backward()
             self.optimizer.update()
             if averaged:
@@ -157,15 +162,15 @@ class _Trainer:
         means = (torch.stack([*totals.values()]) / len(self.rows)).tolist()
         return {f"train_{name}": mean for name, mean in zip(totals, means, strict=True)} | self._watch()
 
+    def _domain_loss(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return functional.cross_entropy(logits, self.domain[rows], ignore_index=-1)
+
     @torch.no_grad()
     def _figures(
-        self, parts: torch.Tensor, logits: torch.Tensor, rows: torch.Tensor
+        self, parts: torch.Tensor, logits: torch.Tensor, domain_loss: torch.Tensor, rows: torch.Tensor
     ) -> dict[str, torch.Tensor]:
-        domain = self.domain[rows]
-        return self.task.figures(parts, rows) | {
-            "domain_loss": functional.cross_entropy(logits, domain, ignore_index=-1),
-            "domain_accuracy": (logits.argmax(dim=1) == domain).float().mean(),
-        }
+        accuracy = (logits.argmax(dim=1) == self.domain[rows]).float().mean()
+        return self.task.figures(parts, rows) | {"domain_loss": domain_loss, "domain_accuracy": accuracy}
 
     @torch.no_grad()
     def _watch(self) -> dict[str, float]:
@@ -173,13 +178,14 @@ class _Trainer:
         if self.watched is None:
             return {}
         self.kept.eval()
-        with self.hardware.autocast():
+        with self.behind_genes.autocast():
             outputs = [
                 self.kept.outputs(self._project(self.kept, rows), self.references[rows])
-                for rows in self.watched.split(ROWS_AT_ONCE // 4)
+                for rows in self.watched.split(ROWS_AT_ONCE)
             ]
         parts, logits = (torch.cat(blocks) for blocks in zip(*outputs, strict=True))
-        figures = {name: float(value) for name, value in self._figures(parts, logits, self.watched).items()}
+        found = self._figures(parts, logits, self._domain_loss(logits, self.watched), self.watched)
+        figures = {name: float(value) for name, value in found.items()}
         outcome, risk = self.watched_outcome, parts.sum(dim=1).cpu().numpy()
         figures["concordance"] = mean_c(outcome.time, outcome.event, risk, outcome.types)
         return {f"test_{name}": value for name, value in figures.items()}

@@ -3,6 +3,10 @@
 import numpy as np
 
 _FURTHEST = 1.5
+_POWER_STEPS = (2, 5)
+"""For each pass. The first only estimates each gene's noise, and a third would move the loadings little."""
+_LEAST_NOISE = 1e-6
+_MOST_TURNS = 100
 
 
 def factor_weights(x: np.ndarray, count: int) -> np.ndarray:
@@ -10,15 +14,41 @@ def factor_weights(x: np.ndarray, count: int) -> np.ndarray:
 
     Programs come largest first, and each rises with its strongest genes.
     """
-    from sklearn.decomposition import FactorAnalysis
-
     # An outlying patient would otherwise become a factor, and be stored with the model.
-    lengths = np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
-    x = x * np.minimum(1, _FURTHEST * np.median(lengths) / lengths)
-    # Without a tolerance it stops at its second pass. Later ones move the loadings little.
-    model = FactorAnalysis(
-        count, tol=np.finfo(float).max, iterated_power=5, rotation="varimax", random_state=0
-    )
-    loadings = model.fit(x).components_.T
+    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))[:, None].clip(1e-12)
+    loadings = varimax_factors(x * np.minimum(1, _FURTHEST * np.median(lengths) / lengths), count)
     loadings = loadings * np.where((loadings**3).sum(axis=0) < 0, -1, 1)
     return np.linalg.pinv(loadings[:, np.argsort(-(loadings**2).sum(axis=0))]).astype(np.float32)
+
+
+def varimax_factors(x: np.ndarray, count: int) -> np.ndarray:
+    """Genes by factors: the loadings of a factor analysis. `x` is overwritten.
+
+    With each gene in units of its noise, they are the principal axes, less the noise's unit variance.
+    scikit-learn's `FactorAnalysis` gives the same, from several float64 copies of `x`.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    x -= x.mean(axis=0)
+    variance = np.einsum("ij,ij->j", x, x) / len(x)
+    unit = noise = np.ones_like(variance)
+    for steps in _POWER_STEPS:
+        x *= unit / noise
+        unit = noise
+        _, singular, axes = randomized_svd(x, count, n_iter=steps, random_state=0)
+        loadings = unit[:, None] * axes.T * np.sqrt((singular**2 / len(x) - 1).clip(0))
+        noise = np.sqrt((variance - (loadings**2).sum(axis=1)).clip(_LEAST_NOISE))
+    return _varimax(loadings.astype(float))
+
+
+def _varimax(loadings: np.ndarray) -> np.ndarray:
+    """The rotation under which each factor's squared loadings vary most (Kaiser, 1958)."""
+    turned, reached = loadings, 0.0
+    for _ in range(_MOST_TURNS):
+        squares = turned**2
+        left, gains, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
+        turned = loadings @ left @ right
+        if gains.sum() <= reached * (1 + 1e-6):
+            break
+        reached = gains.sum()
+    return turned

@@ -23,8 +23,8 @@ def read_programs(fold: Fold, network: Dann) -> tuple[pd.DataFrame, pd.DataFrame
     """Every patient's scores, and each gene's correlation with each program in the training patients."""
     scores = network.read(fold, (PROGRAMS,))[PROGRAMS]
     own, x = scores[fold.training] - scores[fold.training].mean(axis=0), fold.x[fold.training]
-    x = x - x.mean(axis=0)
-    lengths = np.outer(np.linalg.norm(own, axis=0), np.linalg.norm(x, axis=0))
+    x -= x.mean(axis=0)
+    lengths = np.outer(np.linalg.norm(own, axis=0), np.sqrt(np.einsum("ij,ij->j", x, x)))
     numbers = pd.RangeIndex(1, scores.shape[1] + 1, name="program")
     loadings = pd.DataFrame(own.T @ x / lengths.clip(1e-12), numbers, pd.Index(fold.genes, name="gene"))
     return fold.keys.assign(scores=to_vectors(scores)), loadings.stack().reset_index(name="loading")

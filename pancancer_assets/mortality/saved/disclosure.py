@@ -25,13 +25,13 @@ def shareable_scaler(scaler: Scaler, cohort: Cohort, training: np.ndarray) -> tu
     A centre has the genes that were measured in enough of its patients in the `training` mask.
     """
     groups = {group: rows[training[rows]] for group, rows in groups_of(cohort.patients).items()}
-    total = gene_moments(cohort.expression, np.flatnonzero(training))[0][scaler.columns]
+    expression = cohort.expression.take(scaler.columns, axis=1)
+    total = gene_moments(expression, np.flatnonzero(training))[0]
     largest = max(groups, key=lambda group: len(groups[group]))
     if not scaler.within_type and len(groups[largest]) >= 2 * LEAST_GROUP:
         # The pooled mean, which this model needs, less the types' means is the mean of everyone else.
         groups[largest] = groups[largest][LEAST_GROUP:]
-    moments = [gene_moments(cohort.expression, rows) for rows in groups.values()]
-    counts, means, squares = np.array(moments)[:, :, scaler.columns].swapaxes(0, 1)
+    counts, means, squares = np.stack([gene_moments(expression, rows) for rows in groups.values()], axis=1)
     kept, common = counts >= LEAST_GROUP, total >= LEAST_GROUP
     pooled = np.full_like(scaler.spread, np.nan)
     if not scaler.within_type:

@@ -49,7 +49,7 @@ def effective_rank(values: np.ndarray) -> float:
 def _whitened(training: np.ndarray, test: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Unit variance in every direction that is above rounding error, so that a faint one cannot hide."""
     dtype = float if training.shape[1] <= _MOST_COMPONENTS else np.float32
-    training, test = training.astype(dtype), test.astype(dtype)
+    training, test = np.asarray(training, dtype), np.asarray(test, dtype)
     if not np.ptp(training, axis=0).any():
         return training[:, :1], test[:, :1]
     pca = PCA(min(_MOST_COMPONENTS, *training.shape), iterated_power=2, random_state=seed).fit(training)
