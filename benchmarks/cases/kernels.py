@@ -11,7 +11,7 @@ Sides = tuple[Callable[[], Any], Callable[[], Any]]
 
 
 def run(bench: Bench) -> Iterator[Finding]:
-    for pair in (tree_shap, layout, concordance, roc_area, ridge_cox, wide_layer):
+    for pair in PAIRS:
         theirs, ours = bench.measure(_timed, pair, bench.sized(11_093, 500)).value
         detail = f"({duration(theirs)} against {duration(ours)})"
         yield at_least(str(pair.__doc__), theirs / ours, EARNS_ITS_PLACE, "x", detail)
@@ -63,9 +63,87 @@ def tree_shap(patients: int) -> Sides:
 
     x, y = _layer(patients)
     model = fit_surrogate(x, y, "binary", Surrogate(), 0)
-    return lambda: shap.TreeExplainer(model.booster).shap_values(
-        x, check_additivity=False
-    ), lambda: model.unit_shap(x)
+    return (
+        lambda: [
+            shap.TreeExplainer(booster).shap_values(x[:, own], check_additivity=False)
+            for own, booster in model.hands
+        ],
+        lambda: model.unit_shap(x),
+    )
+
+
+def boosting(patients: int) -> Sides:
+    """Boosting on hands of 2,000 genes for ten clusters, against XGBoost's own sampling of columns"""
+    import xgboost
+
+    from pancancer_assets.methods.surrogate import fit_surrogate
+    from pancancer_assets.study.mortality import ClusterGenes
+
+    x, settings = _layer(patients, 2000)[0], ClusterGenes()
+    y, bins = x[:, :10].argmax(axis=1), settings.bins
+    parameters = {
+        "objective": "multi:softprob",
+        "num_class": 10,
+        "max_depth": settings.depth,
+        "max_bin": bins,
+    }
+
+    def plain() -> None:
+        thresholds = xgboost.QuantileDMatrix(x[:1500], max_bin=bins)
+        matrix = xgboost.QuantileDMatrix(x, y, max_bin=bins, ref=thresholds)
+        xgboost.train(parameters | {"colsample_bytree": 0.1}, matrix, settings.trees)
+
+    return plain, lambda: fit_surrogate(x, y, "multiclass", settings, 0)
+
+
+def neighbours(patients: int) -> Sides:
+    """Exact neighbours in 1,000 units, against scikit-learn"""
+    from sklearn.neighbors import NearestNeighbors
+
+    from pancancer_assets.methods.neighbours import nearest
+
+    x, _ = _layer(patients)
+    return lambda: NearestNeighbors(n_neighbors=30).fit(x).kneighbors(), lambda: nearest(x, 30)
+
+
+def factors(patients: int) -> Sides:
+    """Varimax factors of 4,000 genes, against scikit-learn"""
+    from sklearn.decomposition import FactorAnalysis
+
+    from pancancer_assets.mortality.programs.factors import varimax_factors
+
+    x, _ = _layer(patients, 4000)
+    model = FactorAnalysis(
+        14, tol=1e300, iterated_power=5, rotation="varimax"
+    )  # It stops at its second pass.
+    return lambda: model.fit(x), lambda: varimax_factors(x.copy(), 14)
+
+
+def silhouette(patients: int) -> Sides:
+    """Twenty silhouettes from their distances, against scikit-learn"""
+    from sklearn.metrics import pairwise_distances, silhouette_score
+
+    from pancancer_assets.methods import manifolds
+
+    x, y = _layer(min(patients, manifolds.SILHOUETTE_PATIENTS), 2)
+    distances = pairwise_distances(x)
+    return (
+        lambda: [silhouette_score(distances, y, metric="precomputed") for _ in range(20)],
+        lambda: [manifolds.silhouette(distances, y) for _ in range(20)],
+    )
+
+
+def log_rank(patients: int) -> Sides:
+    """A stratified log-rank test, against statsmodels"""
+    import numpy as np
+    from statsmodels.duration.survfunc import survdiff
+
+    from pancancer_assets.methods import survival
+
+    (days, event, *_), groups, strata = _survival(patients), np.arange(patients) % 5, np.arange(patients) % 33
+    return lambda: survdiff(days, event, groups, strata=strata), lambda: survival.log_rank(
+        days, event, groups, strata
+    )
 
 
 def layout(patients: int) -> Sides:
@@ -146,3 +224,9 @@ def wide_layer(patients: int) -> Sides:
                 update()
 
     return lambda: train(plain, fused.step, fused.zero_grad), lambda: train(wide, factored.update)
+
+
+PAIRS = (
+    *(tree_shap, boosting, neighbours, layout, silhouette, factors),
+    *(concordance, roc_area, log_rank, ridge_cox, wide_layer),
+)

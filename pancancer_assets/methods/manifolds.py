@@ -101,11 +101,11 @@ def separation_scores(x: np.ndarray, groupings: Mapping[str, np.ndarray]) -> dic
         for name, labels in groupings.items():
             codes = np.unique(labels, return_inverse=True)[1]
             if 1 < len(np.unique(codes[rows])) < len(rows):
-                scores[name] = _silhouette(distances, codes[rows]), float(calinski_harabasz_score(x, codes))
+                scores[name] = silhouette(distances, codes[rows]), float(calinski_harabasz_score(x, codes))
     return scores
 
 
-def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
+def silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
     """One product gives all distances to all groups, where scikit-learn goes patient by patient."""
     own = labels[:, None] == np.unique(labels)
     sizes = own.sum(axis=0)

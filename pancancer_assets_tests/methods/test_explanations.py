@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import shap
 import torch
+import xgboost
 from captum.attr import IntegratedGradients
 from torch import nn
 
@@ -14,24 +15,59 @@ SIGNAL = X[:, 7] + X[:, 7] * X[:, 2] / 2
 SETTINGS = Surrogate(trees=12)
 
 
-@pytest.mark.parametrize(("kind", "target"), [("binary", SIGNAL > 0), ("regression", SIGNAL)])
-@pytest.mark.parametrize("features_per_tree", [30, 10])
-def test_shap_values_match_the_shap_package(kind, target, features_per_tree):
+def by_the_package(model, x):
+    values = np.zeros(x.shape)
+    for columns, booster in model.hands:
+        values[:, columns] = shap.TreeExplainer(booster).shap_values(x[:, columns])
+    return values
+
+
+TARGETS = [("binary", SIGNAL > 0), ("regression", SIGNAL), ("multiclass", np.digitize(SIGNAL, [-0.5, 1]))]
+WIDE = np.hstack([X, np.random.default_rng(1).normal(size=(300, 230)).astype(np.float32)])
+
+
+@pytest.mark.parametrize(("kind", "target"), TARGETS[:2])
+@pytest.mark.parametrize(("x", "features_per_tree", "hands"), [(X, 30, 1), (X, 10, 1), (WIDE, 64, 4)])
+def test_shap_values_match_the_shap_package(kind, target, x, features_per_tree, hands):
     model = fit_surrogate(
-        X[:200], target[:200], kind, Surrogate(trees=12, features_per_tree=features_per_tree), 0
+        x[:200], target[:200], kind, Surrogate(trees=12, features_per_tree=features_per_tree), 0
     )
-    values = model.unit_shap(X)
-    np.testing.assert_allclose(values, shap.TreeExplainer(model.booster).shap_values(X), atol=1e-5)
+    values = model.unit_shap(x)
+    assert len(model.hands) == hands and sorted(model.columns) == list(range(x.shape[1]))
+    np.testing.assert_allclose(values, by_the_package(model, x), atol=1e-5)
     assert np.abs(values).mean(axis=0).argmax() == 7
+
+
+@pytest.mark.parametrize(("kind", "target"), TARGETS)
+def test_one_hand_is_xgboosts_own_model(kind, target):
+    objective = {
+        "binary": "binary:logistic",
+        "regression": "reg:squarederror",
+        "multiclass": "multi:softprob",
+    }
+    parameters = {"objective": objective[kind], "max_depth": 2, "max_bin": 32}
+    x = X.round().clip(-2, 2)  # Any sample places these thresholds alike.
+    matrix = xgboost.QuantileDMatrix(x, target, max_bin=32)
+    theirs = xgboost.train(parameters | ({"num_class": 3} if kind == "multiclass" else {}), matrix, 8)
+    ours = fit_surrogate(x, target, kind, Surrogate(trees=8, depth=2), 0)
+    np.testing.assert_allclose(ours.predict(x), theirs.inplace_predict(x), atol=1e-4)
+
+
+def test_hands_fit_what_the_others_leave_and_their_shap_values_sum_to_the_log_odds():
+    target = WIDE[:, [3, 90, 170, 250]].argmax(axis=1)
+    model = fit_surrogate(WIDE[:240], target[:240], "multiclass", Surrogate(depth=2, features_per_tree=64), 0)
+    probability, values = model.predict(WIDE), model.class_shap(WIDE)
+    assert (probability.argmax(axis=1) == target)[240:].mean() > 0.65
+    assert model.columns[np.abs(values).mean(axis=0).argmax(axis=1)].tolist() == [3, 90, 170, 250]
+    rest = np.log(probability) - values.sum(axis=2)
+    assert np.ptp(rest[:, 1:] - rest[:, :1], axis=0).max() < 1e-3
 
 
 @pytest.mark.parametrize("depth", [1, 5, 12])
 def test_shap_values_are_exact_with_gaps_ties_and_repeated_features(depth):
     x = np.where(X[:, 10:20] > 1, np.nan, X[:, :10].round(1))
     model = fit_surrogate(x, SIGNAL, "regression", Surrogate(trees=5, depth=depth), 0)
-    np.testing.assert_allclose(
-        model.unit_shap(x), shap.TreeExplainer(model.booster).shap_values(x), atol=1e-5
-    )
+    np.testing.assert_allclose(model.unit_shap(x), by_the_package(model, x), atol=1e-5)
 
 
 def test_an_absent_class_gets_no_probability_and_no_shap():

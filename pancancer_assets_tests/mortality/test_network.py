@@ -7,7 +7,7 @@ from captum.attr import IntegratedGradients
 from statsmodels.duration.hazard_regression import PHReg
 
 from pancancer_assets.methods.kernels.concordance import mean_c
-from pancancer_assets.methods.networks.training import Hardware
+from pancancer_assets.methods.networks.training import Hardware, choose_hardware
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.genes.attributions import attribute, expected_gradients
 from pancancer_assets.mortality.model.losses import CoxLoss, gene_penalty
@@ -95,7 +95,9 @@ def test_the_gene_penalty_is_the_squared_gradient_at_the_genes():
     first = network.first_layer(x)
     parts = network.outputs(first, torch.zeros(30, dtype=int))[0]
     slopes = [torch.autograd.grad(part.sum(), x, retain_graph=True)[0] for part in parts.T]
-    penalty = gene_penalty(network, first, parts, Stem(gradient_penalty=1, weight_penalty=0))
+    penalty = gene_penalty(
+        network, first, parts, Stem(gradient_penalty=1, weight_penalty=0), choose_hardware("float32")
+    )
     assert penalty.item() == pytest.approx(
         sum(slope.square().sum() for slope in slopes).item() / 30, rel=1e-4
     )

@@ -8,6 +8,7 @@ import pytest
 import torch
 from lifelines import CoxPHFitter
 from scipy import stats
+from sklearn.decomposition import FactorAnalysis
 
 from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.mortality.model.alignment import AlignedLayer, Normalizer
@@ -15,6 +16,7 @@ from pancancer_assets.mortality.model.network import FEATURE_LAYER, PROGRAMS, UN
 from pancancer_assets.mortality.model.training import trained
 from pancancer_assets.mortality.outcomes import Outcome
 from pancancer_assets.mortality.programs.artefacts import artefacts
+from pancancer_assets.mortality.programs.factors import varimax_factors
 from pancancer_assets.mortality.programs.hazards import held_out_scores, program_hazards
 from pancancer_assets.mortality.programs.matching import match_programs
 from pancancer_assets.mortality.programs.subgroups import Subgroups
@@ -48,6 +50,14 @@ def network():
     return trained(
         FOLD, replace(RIGOROUS, network=RIGOROUS.network.model_copy(update={"features": 6})), 0, 10
     )
+
+
+def test_the_factors_are_scikit_learns():
+    x = FOLD.x * np.linspace(0.5, 2, 300, dtype=np.float32)
+    theirs = FactorAnalysis(4, tol=1e9, svd_method="lapack", rotation="varimax").fit(x).components_
+    ours = varimax_factors(x, 4).T
+    twins = np.abs(theirs @ ours.T).argmax(axis=1)
+    np.testing.assert_allclose(np.abs(ours[twins]), np.abs(theirs), atol=0.02)
 
 
 def test_each_planted_program_is_recovered_in_held_out_patients(network):

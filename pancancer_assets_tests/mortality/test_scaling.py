@@ -7,7 +7,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pancancer_assets.errors import InputError
 from pancancer_assets.mortality.fold import Fold
-from pancancer_assets.mortality.scaling import Scaler, fit_scaler
+from pancancer_assets.mortality.scaling import Scaler, fit_scaler, gene_moments
 from pancancer_assets.study.mortality import PAPER, Inputs, Mortality
 from pancancer_assets_tests.mortality.helpers import PLANTED, toy_cohort, toy_split
 
@@ -76,3 +76,12 @@ def test_an_endpoint_that_nobody_has_is_refused():
 def test_kept_epochs_are_snapshots_and_include_the_last(settings, snapshots, kept):
     line = Mortality.model_construct(**settings)
     assert (line.snapshot_epochs, line.kept_epochs) == (snapshots, kept)
+
+
+def test_moments_are_numpys_for_constant_faint_and_partly_measured_genes():
+    x = np.random.default_rng(0).normal(12, [2, 0.002, 0, 1, 1], (200, 5)).astype(np.float32)
+    x[:150, 3] = x[:, 4] = np.nan
+    count, mean, squares = gene_moments(x, np.arange(200))
+    assert count.tolist() == [200, 200, 200, 50, 0] and np.isnan(mean[4]) and not squares[[2, 4]].any()
+    np.testing.assert_allclose(mean[:4], np.nanmean(x[:, :4], axis=0, dtype=float), rtol=1e-6)
+    np.testing.assert_allclose(squares[:4] / count[:4], np.nanvar(x[:, :4].astype(float), axis=0), rtol=1e-4)
