@@ -24,6 +24,7 @@ from pancancer_assets.engine import machine, worker
 from pancancer_assets.engine.build import Build
 from pancancer_assets.engine.step import Step
 from pancancer_assets.engine.tasks import Task, chain_lengths, due, read_by
+from pancancer_assets.engine.versions import reached
 from pancancer_assets.errors import RunError
 from pancancer_assets.lake.digests import files_under
 from pancancer_assets.lake.partitions import Cell
@@ -140,6 +141,8 @@ class Pool:
                     before = len(self._ended)
                     self._collect()
                     self._hand_out()
+                    if not self._ended:
+                        self._warm_up()
                     if len(self._ended) == before:
                         self._changed.wait_for(self._has_news)
                     else:
@@ -150,6 +153,14 @@ class Pool:
                 self._ended |= dict.fromkeys([*self._waiting, *self._running], error)
                 self._waiting, self._running = {}, {}
                 self._changed.notify_all()
+
+    def _warm_up(self) -> None:
+        """A run starts with one or two tasks. Meanwhile the idle workers import what training will need."""
+        ahead = [task for task in self._waiting if self._rank[task][0] and task.cells[0].fold]
+        steps = dict.fromkeys(task.step for task in ahead)
+        modules = list(dict.fromkeys(each.module for step in steps for each in reached(step.code)))
+        for _ in range(min(self.jobs - len(self._running), len(ahead))):
+            self._executor(False).submit(worker.warm_up, modules)
 
     def _has_news(self) -> bool:
         return self._closed or any(future.done() for future, _ in self._running.values())

@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from logging.handlers import QueueHandler
 from multiprocessing.queues import Queue
 from pathlib import Path
@@ -36,6 +37,11 @@ def start(build: Build, messages: "Queue[Any]", parent: int) -> None:
     logger.setLevel(logging.DEBUG)
     logger.addHandler(QueueHandler(messages))
     threading.Thread(target=_die_with, args=[parent], daemon=True).start()
+
+
+def warm_up(modules: list[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def work(

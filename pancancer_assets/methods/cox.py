@@ -37,10 +37,13 @@ def cox_loss(time: ArrayLike, event: ArrayLike, strata: ArrayLike | None = None)
     return loss
 
 
-def ridge(x: np.ndarray, loss: Loss, penalty: float, start: np.ndarray | None = None) -> np.ndarray:
+def ridge(
+    x: np.ndarray, loss: Loss, penalty: float, start: np.ndarray | None = None, rough: bool = False
+) -> np.ndarray:
     """The coefficients that minimize `loss(x @ b) + penalty / 2 * |b|^2`. Standardize `x` first.
 
-    L-BFGS only multiplies `x` by vectors, so 40,000 genes need no more memory than `x` itself.
+    L-BFGS only multiplies `x` by vectors, so 40,000 genes need no more memory than `x` itself. A `rough` fit
+    is enough to compare penalties by.
     """
     from scipy.optimize import minimize
 
@@ -52,7 +55,11 @@ def ridge(x: np.ndarray, loss: Loss, penalty: float, start: np.ndarray | None = 
         return (value + penalty / 2 * beta @ beta) / len(x), (gradient + penalty * beta) / len(x)
 
     start = np.zeros(x.shape[1]) if start is None else start
-    options = {"maxiter": 500, "ftol": 1e-8 if x.dtype == np.float32 else 1e-12, "gtol": 1e-7}
+    options = {
+        "maxiter": 500,
+        "ftol": 1e-6 if rough else 1e-8 if x.dtype == np.float32 else 1e-12,
+        "gtol": 1e-7,
+    }
     return minimize(objective, start, method="L-BFGS-B", jac=True, options=options).x if x.size else start
 
 

@@ -13,7 +13,7 @@ from scipy import special
 from pancancer_assets.methods.resampling import Estimate, Weights, as_samples, group_mean, members, ratio
 from pancancer_assets.methods.tiling import tiles
 
-_SAMPLES_IN_CACHE = 24
+_SAMPLES_IN_CACHE = 64
 
 
 def _counts_above(y: ArrayLike, score: ArrayLike, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
@@ -102,8 +102,6 @@ def calibration_slope(
     fit, converged = np.zeros((len(samples), design.shape[1]), np.float32), np.zeros(len(samples))
     for block in tiles(len(samples), _SAMPLES_IN_CACHE):
         active = np.arange(len(samples))[block][(area[block] > 1e-9) & (area[block] < 1 - 1e-9)]
-        if converged.any():
-            fit[active] = np.median(fit[converged > 0], axis=0)  # The samples' fits lie close together.
         for _ in range(30):
             if not len(active):
                 break

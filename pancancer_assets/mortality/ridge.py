@@ -28,7 +28,7 @@ def fit_ridge(training: Fold) -> np.ndarray:
         loss = cox_loss(own.time, own.event, own.types)
         path = [np.zeros(x.shape[1])]
         for penalty in penalties:
-            path.append(ridge(x, loss, penalty * x.shape[1], path[-1]))
+            path.append(ridge(x, loss, penalty * x.shape[1], path[-1], rough=len(penalties) > 1))
         return np.array(path[1:], np.float32)
 
     outcome = training.outcome

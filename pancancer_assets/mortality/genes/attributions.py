@@ -16,6 +16,7 @@ from pancancer_assets.mortality.model.network import Dann
 IG = "integrated_gradients"
 SHOWN_GENES = 20
 _SHAP_SAMPLES = 64
+_VALUES_IN_A_CASE = 2**14
 
 
 def attribute(network: Dann, data: Fold, baseline: np.ndarray) -> np.ndarray:
@@ -28,13 +29,24 @@ def attribute(network: Dann, data: Fold, baseline: np.ndarray) -> np.ndarray:
 
 
 def expected_gradients(network: Dann, data: Fold, background: np.ndarray, seed: int) -> np.ndarray:
-    """SHAP values of the risk, by the shap package."""
+    """SHAP values of the risk, by the shap package.
+
+    It takes its cases one by one, so each case is several patients, whose risks are summed.
+    """
     from shap import GradientExplainer
 
     def within(x: np.ndarray, risk: _Risk) -> np.ndarray:
-        rows, others = (torch.tensor(each, device=risk.reference.device) for each in (x, background))
-        explainer = GradientExplainer(risk, others, batch_size=_SHAP_SAMPLES)
-        return explainer.shap_values(rows, _SHAP_SAMPLES, rseed=seed)[..., 0]
+        patients, others = (torch.tensor(each, device=risk.reference.device) for each in (x, background))
+        cases = patients.split(max(1, _VALUES_IN_A_CASE // x.shape[1]))
+        explainers = {
+            size: GradientExplainer(risk, others[:, None].expand(-1, size, -1), batch_size=_SHAP_SAMPLES)
+            for size in set(map(len, cases))
+        }
+        found = [
+            explainers[len(case)].shap_values(case[None], _SHAP_SAMPLES, rseed=seed + number)[0, ..., 0]
+            for number, case in enumerate(cases)
+        ]
+        return np.concatenate(found)
 
     return _by_alignment(network, data, within)
 
@@ -49,8 +61,9 @@ class _Risk(torch.nn.Module):
     def from_projection(self, first: torch.Tensor) -> torch.Tensor:
         return self.network.risk_from(first, self.reference.expand(len(first)))
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.from_projection(self.network.project(x))[:, None]
+    def forward(self, cases: torch.Tensor) -> torch.Tensor:
+        risks = self.from_projection(self.network.project(cases.flatten(0, 1)))
+        return risks.view(len(cases), -1).sum(dim=1, keepdim=True)
 
 
 def _by_alignment(
