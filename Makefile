@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 CPU_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -17,8 +17,8 @@ cpu: | $(BIN)/python
 	$(INSTALL) --no-deps --index-url $(CPU_INDEX) torch
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
-	    "pancancer needs Python 3.11 to 3.14. Name one, as in: make demo PYTHON=python3.13")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info[:2] == (3, 14) else \
+	    "pancancer needs Python 3.14. Name it, as in: make demo PYTHON=/path/to/python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: requirements.lock pyproject.toml | $(BIN)/python
@@ -79,6 +79,6 @@ programs:
 # torch's own requirements differ between its CPU and CUDA builds, so pip is left to add those for CUDA.
 lock: install
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.14 --upgrade \
 	    --no-header --no-annotate --output-file requirements.lock >/dev/null
 	grep -Ev '^(nvidia-|cuda-|triton)' requirements.lock > requirements.new && mv requirements.new requirements.lock

@@ -28,12 +28,12 @@ class Measured:
     peak_gb: float
     value: Any = None
 
-    def times(self, factor: float) -> "Measured":
+    def times(self, factor: float) -> Measured:
         """The time for `factor` times as much of the same work."""
         return replace(self, seconds=self.seconds * factor, cpu_seconds=self.cpu_seconds * factor)
 
     @classmethod
-    def total(cls, parts: Sequence["Measured"]) -> "Measured":
+    def total(cls, parts: Sequence[Measured]) -> Measured:
         """The parts one after another."""
         seconds, cpu_seconds = sum(part.seconds for part in parts), sum(part.cpu_seconds for part in parts)
         return cls(seconds, cpu_seconds, max(part.peak_gb for part in parts))

@@ -39,7 +39,7 @@ def _simulate(clock: Clock, folder: Path, patients: int, genes: int) -> None:
     write_simulated_study(folder, patients=patients, genes=genes, cancer_types=types, response_patients=0)
 
 
-def load_fold(study: Path, lake: Path, fold: str, *overrides: str) -> tuple["Fold", "Recipe", "Mortality"]:
+def load_fold(study: Path, lake: Path, fold: str, *overrides: str) -> tuple[Fold, Recipe, Mortality]:
     """A mortality fold as the network sees it, the network's recipe, and the line's settings."""
     from pancancer_assets.catalogue import CATALOGUE
     from pancancer_assets.cohorts.cohort import Cohort
@@ -59,7 +59,7 @@ def load_fold(study: Path, lake: Path, fold: str, *overrides: str) -> tuple["Fol
     return scaled, Recipe(settings.network, settings.training), settings
 
 
-def paper_fold(study: Path) -> tuple["Fold", "Recipe", "Mortality"]:
+def paper_fold(study: Path) -> tuple[Fold, Recipe, Mortality]:
     """The `paper` preset's 80/20 split of a simulated study."""
     return load_fold(
         study, study.with_name("lake"), "final", "preset=paper", "mortality.maps.umap.engine=builtin"

@@ -105,7 +105,7 @@ def _quality(fold: Any, probability: Any, spaces: Any, maps: Any) -> Quality:
     from sklearn.metrics import roc_auc_score
 
     area = roc_auc_score(fold.outcome.event[fold.scored], probability[fold.scored])
-    return Quality(area, *map(trustworthiness, spaces, maps))
+    return Quality(area, *map(trustworthiness, spaces, maps, strict=True))
 
 
 def trustworthiness(x: Any, position: Any) -> float:

@@ -65,7 +65,7 @@ def embed(
 
 def _patients(adata: AnnData) -> pd.DataFrame:
     defaults = {"cohort": "cohort", "cancer_type": "unknown", "split": "train"}
-    obs = adata.obs.reset_index(drop=True)
+    obs = pd.DataFrame(adata.obs).reset_index(drop=True)
     patients = pd.DataFrame(
         {name: obs[name].astype(str) if name in obs else value for name, value in defaults.items()}, obs.index
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from pancancer_assets.study.simulate.files import replacing, write_text
 if TYPE_CHECKING:
     from anndata import AnnData
 
-Data: TypeAlias = "str | Path | pd.DataFrame | AnnData"
+type Data = str | Path | pd.DataFrame | AnnData
 """A file, or what it would hold."""
 
 _WIDE = 5000
@@ -134,7 +134,7 @@ def _text(cells: pd.Series) -> np.ndarray:
     return frame_as_sheet(cells.to_frame()).iloc[:, 0].to_numpy()
 
 
-def _write_anndata(adata: "AnnData", stem: Path) -> Path:
+def _write_anndata(adata: AnnData, stem: Path) -> Path:
     """Only `X`, `obs` and `var`, so that a new layer or embedding is no change to the study."""
     from anndata import AnnData
 

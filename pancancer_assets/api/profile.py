@@ -71,7 +71,7 @@ def profile(
     expression: Data,
     unit: str,
     *,
-    model: "str | Path | Model | None" = None,
+    model: str | Path | Model | None = None,
     response_rate: float | None = None,
     **keys: Any,
 ) -> Profile:
@@ -157,9 +157,7 @@ def _against_whom(groups: pd.Series) -> list[str]:
     return [f"{counted(n, 'sample')} compared with {group}." for group, n in counts.items()]
 
 
-def _with_model(
-    found: Profile, model: "str | Path | Model", files: CohortFiles, rate: float | None
-) -> Profile:
+def _with_model(found: Profile, model: str | Path | Model, files: CohortFiles, rate: float | None) -> Profile:
     """A model that can score none of these samples costs them no other score."""
     from pancancer_assets.api.model import Model
 

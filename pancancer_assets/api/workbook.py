@@ -55,7 +55,7 @@ class _Sheet:
         return bool(_ID_COLUMNS & self.columns.keys()) or self.table.endswith("exclusions")
 
 
-def write_workbook(results: "Results", path: Path, tables: Sequence[str], patients: bool) -> pd.DataFrame:
+def write_workbook(results: Results, path: Path, tables: Sequence[str], patients: bool) -> pd.DataFrame:
     """See `Results.export`."""
     _refuse_to_overwrite(path)
     sheets = _chosen(results, tables, patients)
@@ -93,7 +93,7 @@ def write_workbook(results: "Results", path: Path, tables: Sequence[str], patien
     return contents
 
 
-def _chosen(results: "Results", patterns: Sequence[str], patients: bool) -> list[_Sheet]:
+def _chosen(results: Results, patterns: Sequence[str], patients: bool) -> list[_Sheet]:
     known = {
         name: _Sheet(name, f'FROM "{name}"', entry["description"], entry["columns"])
         for name, entry in results.manifest["tables"].items()
@@ -117,7 +117,7 @@ def _chosen(results: "Results", patterns: Sequence[str], patients: bool) -> list
     return [known[name] for name in dict.fromkeys(names)]
 
 
-def _count_rows(results: "Results", sheet: _Sheet) -> int:
+def _count_rows(results: Results, sheet: _Sheet) -> int:
     remedy = "Leave it out, or write what you need of it with `pancancer sql --csv`."
     for column, kind, *_ in results.connection.execute(f"DESCRIBE {sheet.sql}").fetchall():
         if kind in ("BLOB", "FLOAT[]"):
@@ -128,7 +128,7 @@ def _count_rows(results: "Results", sheet: _Sheet) -> int:
     return rows
 
 
-def _settings(results: "Results", patients: bool) -> list[tuple[str, Any, str | None]]:
+def _settings(results: Results, patients: bool) -> list[tuple[str, Any, str | None]]:
     hashes, used = results.manifest.get("inputs", {}), results.sql("SELECT DISTINCT packages FROM provenance")
     versions = {item for text in used["packages"] for item in json.loads(text).items()}
     settings = results.settings | ({} if patients else _without_ids(results.settings))

@@ -44,7 +44,7 @@ def check(study: StudyFile, lake: Lake = DEFAULT_LAKE, overrides: Overrides = No
     _print_estimate(build, lines)
 
 
-def _has_processed_reads(build: "Build") -> bool:
+def _has_processed_reads(build: Build) -> bool:
     """Say what outside programs need. They take hours, so they are not run here."""
     from pancancer_assets.catalogue import NEEDS
     from pancancer_assets.engine.machine import free_memory
@@ -59,7 +59,7 @@ def _has_processed_reads(build: "Build") -> bool:
     return True
 
 
-def _read_inputs(build: "Build") -> None:
+def _read_inputs(build: Build) -> None:
     """Run the steps that read files and need no model. A later run finds their tables in the lake."""
     graph = build.graph
     for path in sorted(graph.inputs(graph.steps), key=lambda path: download_for(path) is not None):
@@ -73,7 +73,7 @@ def _read_inputs(build: "Build") -> None:
             build.ensure(step, graph.shapes[step].cells)
 
 
-def _print_kept(build: "Build", line: str, part: str) -> None:
+def _print_kept(build: Build, line: str, part: str) -> None:
     patients, (outcome, counted) = build.read(f"{part}_patients"), _OUTCOMES[line]
     more = f"{len(build.read(f'{line}_genes')):,} genes" if part == line else "never trained on"
     print(f"\n{part.capitalize().replace('_', ' ')}: {len(patients):,} patients, {more}")
@@ -89,14 +89,14 @@ def _print_kept(build: "Build", line: str, part: str) -> None:
     )
 
 
-def _print_further(build: "Build", line: str) -> None:
+def _print_further(build: Build, line: str) -> None:
     joined = build.read(f"{line}_further_values")["cohort"].value_counts(sort=False)
     sizes = build.read(f"{line}_patients")["cohort"].value_counts()
     counts = ", ".join(f"{count:,} of {sizes[name]:,} patients in {name}" for name, count in joined.items())
     print(f"\nFurther features: {len(build.read(f'{line}_further_features')):,}, for {counts}.")
 
 
-def _print_follow_up(patients: "pd.DataFrame", line: str) -> None:
+def _print_follow_up(patients: pd.DataFrame, line: str) -> None:
     """The times as they were read, so that a wrong unit or an unrecognised column shows before a run."""
     from pancancer_assets.cli.tables import print_rows
     from pancancer_assets.cohorts.clinical.vocabulary import DAYS_IN
@@ -121,7 +121,7 @@ def _print_follow_up(patients: "pd.DataFrame", line: str) -> None:
         print(note)
 
 
-def _print_reading(reading: "pd.DataFrame") -> None:
+def _print_reading(reading: pd.DataFrame) -> None:
     """Each role's column, and what its commonest labels became. Roles with no more to say share a line."""
     # Samples and genes that were left out get their own table, and dropped calls are under `variants`.
     apart = reading["role"].isin(["samples", "patients", "genes", "filter", "mutation_status"])
@@ -151,7 +151,7 @@ def _in_words(entry: Any) -> str:
     return entry.written + f" -> {became}" * (became != entry.written) + f" ({entry.n})"
 
 
-def _print_left_out(exclusions: "pd.DataFrame") -> None:
+def _print_left_out(exclusions: pd.DataFrame) -> None:
     print("\nLeft out:" if len(exclusions) else "\nNo sample or gene is left out.")
     if len(exclusions):
         ids = exclusions.groupby(["kind", "cohort", "reason"])["id"]
@@ -159,7 +159,7 @@ def _print_left_out(exclusions: "pd.DataFrame") -> None:
         _print(reasons.sort_values(["kind", "cohort", "n"], ascending=[False, True, False]))
 
 
-def _print_checks(checks: "pd.DataFrame") -> None:
+def _print_checks(checks: pd.DataFrame) -> None:
     results = checks["result"]
     untested = checks["check_name"][results == "not tested"]
     print(f"\n{(results == 'passed').sum()} of {len(checks) - len(untested)} checks passed.")
@@ -170,7 +170,7 @@ def _print_checks(checks: "pd.DataFrame") -> None:
         print(f"  {lead} {row.cohort}, {row.check_name}: {row.detail}")
 
 
-def _print_hypotheses(build: "Build", line: str) -> None:
+def _print_hypotheses(build: Build, line: str) -> None:
     if f"{line}_signatures" in build.graph.tables:
         signatures = build.read(f"{line}_signatures")
         print(f"\nYour signatures ({len(signatures):,}), the least measured first:")
@@ -181,7 +181,7 @@ def _print_hypotheses(build: "Build", line: str) -> None:
         _print(build.read(f"{line}_predictors"))
 
 
-def _print_estimate(build: "Build", lines: list[str]) -> None:
+def _print_estimate(build: Build, lines: list[str]) -> None:
     from pancancer_assets.study.estimate import Size, estimate
 
     sizes = {}
@@ -196,7 +196,7 @@ def _print_estimate(build: "Build", lines: list[str]) -> None:
         print(f"The lake's disk has only {free / 1e9:.1f} GB free. Choose another --lake.")
 
 
-def _print(table: "pd.DataFrame") -> None:
+def _print(table: pd.DataFrame) -> None:
     from pancancer_assets.cli.tables import print_rows
 
     print_rows(list(table.columns), list(table.itertuples(index=False)))

@@ -67,7 +67,7 @@ def compare(
     print(_READING)
 
 
-def open_run(study: str, lake: str, overrides: list[str]) -> "Results":
+def open_run(study: str, lake: str, overrides: list[str]) -> Results:
     """The results of a study file, of a name in the lake, or in a folder."""
     from pancancer_assets.api.results import Results
     from pancancer_assets.lake.store import MANIFEST, Store, is_remote
@@ -83,7 +83,7 @@ def open_run(study: str, lake: str, overrides: list[str]) -> "Results":
     return Results(study if is_folder else Store(lake, study).url)
 
 
-def _print_scores(rows: "pd.DataFrame") -> None:
+def _print_scores(rows: pd.DataFrame) -> None:
     from pancancer_assets.api.comparison import OTHER_PATIENTS
     from pancancer_assets.cli.tables import print_rows
 

@@ -92,7 +92,7 @@ def predict(
 def read_keys(settings: list[str]) -> dict[str, Any]:
     try:
         return {key: parse_yaml(value) for key, value in (text.split("=", 1) for text in settings)}
-    except (ValueError, yaml.YAMLError):
+    except ValueError, yaml.YAMLError:
         raise InputError("--read takes KEY=VALUE with the value in YAML, as in 'where={arm: A}'.") from None
 
 
@@ -104,7 +104,7 @@ def with_read_advice(error: InputError) -> InputError:
     return InputError(f"{error}{' Here, give a key as --read KEY=VALUE.' * names_a_key}")
 
 
-def model_file(path: Path, lake: str, overrides: list[str]) -> "ModelFile":
+def model_file(path: Path, lake: str, overrides: list[str]) -> ModelFile:
     """The saved models in a file of their own, or those of a study."""
     from pancancer_assets.evaluation.model_file import ModelFile
 
@@ -130,7 +130,7 @@ def _from_lake(path: Path, lake: str, overrides: list[str]) -> bytes:
     return read("saved_model")["content"].item()
 
 
-def _table_reader(build: "Build", path: Path) -> Callable[[str], Any]:
+def _table_reader(build: Build, path: Path) -> Callable[[str], Any]:
     """Reads the study's fresh tables or, after an upgrade, those that the earlier release published."""
     from pancancer_assets.engine.upgrades import edits_since_publishing, is_upgraded, published_table
 
@@ -161,7 +161,7 @@ def _refuse_to_overwrite(path: Path, header: re.Pattern[bytes]) -> None:
         raise InputError(f"{path} exists, and `predict` did not write it. Move it, or choose another --out.")
 
 
-def _write(table: "pd.DataFrame", path: Path) -> None:
+def _write(table: pd.DataFrame, path: Path) -> None:
     from pancancer_assets.api.sheets import to_csv
 
     try:

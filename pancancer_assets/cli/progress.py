@@ -40,14 +40,14 @@ class _Display(logging.Handler):
             self.bar.console.out(f"{minutes:3}:{seconds:02}  {self.state}{message}", highlight=False)
             self.printed = elapsed
 
-    def advance(self, progress: "Progress") -> None:
+    def advance(self, progress: Progress) -> None:
         left = f"about {duration(progress.seconds_left)} left" if progress.seconds_left else ""
         self.state = f"[{', '.join(filter(None, [f'{progress.done}/{progress.total}', left]))}]  "
         self.bar.update(self.task, completed=progress.done, total=progress.total, left=left)
 
 
 @contextmanager
-def progress(name: str) -> Iterator[Callable[["Progress"], None]]:
+def progress(name: str) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True)
     columns = [
         TextColumn("{task.description}", markup=False),

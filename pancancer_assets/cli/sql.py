@@ -57,7 +57,7 @@ def sql(
         typer.echo(f"Warning: {caveat}", err=True)
 
 
-def caveat_on(path: Path, overrides: list[str], store: "Store") -> str | None:
+def caveat_on(path: Path, overrides: list[str], store: Store) -> str | None:
     """The last good results outlive an edit, which is then named. A `--set` that they lack is refused."""
     from pancancer_assets.engine.edits import edits
     from pancancer_assets.engine.ownership import refuse_anothers

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def print_result(result: "DuckDBPyConnection", most: int) -> None:
+def print_result(result: DuckDBPyConnection, most: int) -> None:
     rows = result.fetchmany(most + 1)
     print_rows(_header(result), rows[:most])
     if len(rows) > most:
@@ -35,7 +35,7 @@ def print_rows(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000).print(table)
 
 
-def print_csv(result: "DuckDBPyConnection") -> None:
+def print_csv(result: DuckDBPyConnection) -> None:
     # The writer's own CRLF makes it quote both of those characters. Shell tools want lines to end in LF.
     writer = csv.writer(SimpleNamespace(write=lambda line: print(line.removesuffix("\r\n"))))
     writer.writerow(map(as_text, _header(result)))
@@ -43,7 +43,7 @@ def print_csv(result: "DuckDBPyConnection") -> None:
         writer.writerows([as_text(value) for value in row] for row in rows)
 
 
-def _header(result: "DuckDBPyConnection") -> list[str]:
+def _header(result: DuckDBPyConnection) -> list[str]:
     return [column[0] for column in result.description or ()]
 
 

@@ -148,7 +148,7 @@ def response_cohort(
 
 def _mortality_validation(
     index: pd.DataFrame, cohorts: list[CohortFiles], study: Cohort, question: Question
-) -> "Validation":
+) -> Validation:
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_mortality
     from pancancer_assets.cohorts.validation import apart_from
@@ -159,7 +159,7 @@ def _mortality_validation(
 
 def _response_validation(
     index: pd.DataFrame, cohorts: list[CohortFiles], study: Cohort, variants: pd.DataFrame, *rules: Any
-) -> "Validation":
+) -> Validation:
     from pancancer_assets.cohorts.genes.index import GeneIndex
     from pancancer_assets.cohorts.pooling import load_response
     from pancancer_assets.cohorts.validation import apart_from

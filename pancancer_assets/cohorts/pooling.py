@@ -60,7 +60,7 @@ class Line:
             self.covariates,
         )
 
-    def with_usable_covariates(self, setting: str) -> "Line":
+    def with_usable_covariates(self, setting: str) -> Line:
         """Refuses one that nothing could be adjusted for. Age, sex and stage may be absent."""
         patients = with_covariates(self.cohort.patients, self.covariates)
         for name in covariates_in(patients):

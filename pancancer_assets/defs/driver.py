@@ -131,7 +131,7 @@ class Driver:
             while waiting:
                 build.ensure(waiting[0], wanted[waiting[0]])
                 self._record(context, waiting.pop(0))
-        except (Exception, KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+        except Exception, KeyboardInterrupt, dg.DagsterExecutionInterruptedError:
             build.look_again()
             for step in waiting:  # What was finished meanwhile is kept, so it should not show as failed.
                 self._record(context, step)

@@ -6,7 +6,7 @@ from functools import partial
 from graphlib import TopologicalSorter
 from importlib import import_module
 from types import ModuleType
-from typing import Self, TypeVar
+from typing import Self
 
 import pandas as pd
 
@@ -18,8 +18,6 @@ from pancancer_assets.lake.partitions import Partitions
 from pancancer_assets.report.figure import FigureSpec, Sections
 from pancancer_assets.study.question import survival_name
 from pancancer_assets.study.schema import Study
-
-Declared = TypeVar("Declared")
 
 _FIGURE_COLUMNS = [
     text("title", "What it shows."),
@@ -65,7 +63,7 @@ class Catalogue:
         return [table.name for step in self.steps for table in step.tables]
 
 
-def declared_in(modules: Iterable[ModuleType], kind: type[Declared]) -> list[Declared]:
+def declared_in[Declared](modules: Iterable[ModuleType], kind: type[Declared]) -> list[Declared]:
     """The values of one kind that these modules name, alone or in a list."""
     values = [value for module in modules for value in vars(module).values()]
     flat = [item for value in values for item in (value if isinstance(value, list) else [value])]

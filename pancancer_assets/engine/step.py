@@ -25,7 +25,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pancancer_assets.engine.versions import Definition, code_version
 from pancancer_assets.lake.declare import Table
@@ -34,7 +34,6 @@ from pancancer_assets.lake.partitions import Partitions
 from pancancer_assets.study.schema import Study
 
 PROVIDED = ("fold", "epoch", "epochs", "resume", "sample", "work")
-Part = TypeVar("Part")
 
 
 class Setting:
@@ -72,11 +71,11 @@ class Assembled:
     """Marks a parameter as `function(*parts)`."""
 
     def __init__(
-        self, function: Callable[..., Any], *parts: "Table | Matrix | IfPresent | Setting | Assembled"
+        self, function: Callable[..., Any], *parts: Table | Matrix | IfPresent | Setting | Assembled
     ) -> None:
         self.function, self.parts = function, parts
 
-    def all_of(self, kind: type[Part]) -> Iterator[Part]:
+    def all_of[Part](self, kind: type[Part]) -> Iterator[Part]:
         """Itself and its parts, however deep, that are of one kind."""
         if isinstance(self, kind):
             yield self
@@ -153,7 +152,7 @@ class Step:
         reads = [name for name, read in self.reads.items() if read.optional]
         return reads + [each.name for each in self.parts(IfPresent)]
 
-    def parts(self, kind: type[Part]) -> list[Part]:
+    def parts[Part](self, kind: type[Part]) -> list[Part]:
         """All that is of one kind in the assembled parameters."""
         return [part for assembled in self.assembled.values() for part in assembled.all_of(kind)]
 
@@ -177,7 +176,7 @@ def step(
     """
 
     def declare(function: Callable[..., Any]) -> Step:
-        parameters = inspect.signature(function, eval_str=True).parameters
+        parameters = inspect.signature(function).parameters
         provided = [key for key in parameters if key in PROVIDED]
         declared = Step(
             function.__name__,

@@ -29,7 +29,7 @@ class Definition(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, value: Any) -> "Definition":
+    def of(cls, value: Any) -> Definition:
         """Where a function or class is defined. A method counts as its class."""
         return cls(value.__module__, value.__qualname__.partition(".")[0])
 

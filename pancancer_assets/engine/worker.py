@@ -28,7 +28,7 @@ _WATCH_SECONDS = 0.2
 _build: Build
 
 
-def start(build: Build, messages: "Queue[Any]", parent: int) -> None:
+def start(build: Build, messages: Queue[Any], parent: int) -> None:
     global _build
     _build = build
     gc.set_threshold(20_000)  # By default, collecting takes a tenth of the time of the large imports.

@@ -109,7 +109,7 @@ class ModelFile:
                 return cls(about, pd.read_parquet(io.BytesIO(archive.read(_GENES))), lines)
         except OSError as error:
             raise InputError(f"{place}: {error.strerror or error}.") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+        except zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError:
             raise InputError(
                 f"{place}: not a whole pancancer model file. Copy it again from the study's results."
             ) from None

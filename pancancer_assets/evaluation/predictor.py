@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -43,13 +44,18 @@ class Predictor:
     fixed: bool = False
 
     def fitted(self, training: Split, **offered: Any) -> Fitted:
-        wanted = inspect.signature(self.fit).parameters
+        wanted = inspect.signature(self.fit, annotation_format=Format.FORWARDREF).parameters
         return self.fit(training, **{name: value for name, value in offered.items() if name in wanted})
 
 
 def predictor(role: Role, title: str) -> Callable[[Callable[..., Fitted]], Predictor]:
     """Register a function as the predictor of its name."""
-    return lambda fit: Predictor(fit.__name__, role, title, fit)
+
+    def register(fit: Callable[..., Fitted]) -> Predictor:
+        fit.__qualname__ += ".fit"  # Where it is now found, so that a worker is sent only its name.
+        return Predictor(fit.__name__, role, title, fit)
+
+    return register
 
 
 def registered_in(package: ModuleType) -> list[Predictor]:

@@ -67,7 +67,7 @@ def open_results(store: Store) -> duckdb.DuckDBPyConnection:
         pass  # Absent or damaged: the manifest has all that it takes to build another.
     try:
         write_database(store, manifest)
-    except (OSError, duckdb.IOException):  # A lake may be read-only.
+    except OSError, duckdb.IOException:  # A lake may be read-only.
         return _create(store, manifest, ":memory:")
     return _attach(store)
 

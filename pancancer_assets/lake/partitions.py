@@ -22,7 +22,7 @@ class Cell(NamedTuple):
         """Its fold or its sample. No table has both."""
         return self.fold or self.sample
 
-    def overlaps(self, other: "Cell") -> bool:
+    def overlaps(self, other: Cell) -> bool:
         return all(a is None or b is None or a == b for a, b in zip(self, other, strict=True))
 
     def __str__(self) -> str:

@@ -127,7 +127,7 @@ class NullModel:
     """Orthonormal columns that span the strata and covariates, each patient weighted by `variance`."""
 
     @classmethod
-    def fit(cls, likelihood: Likelihood, covariates: np.ndarray, strata: np.ndarray) -> "NullModel":
+    def fit(cls, likelihood: Likelihood, covariates: np.ndarray, strata: np.ndarray) -> NullModel:
         """`covariates` are centred. They and `strata` have a row for each patient, as scores will."""
         from scipy.linalg import orth
 

@@ -5,16 +5,16 @@ once and scores every sample together, and models that share the weights are pai
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-Weights: TypeAlias = np.ndarray | None
+type Weights = np.ndarray | None
 """Bootstrap samples by patients, or None for the patients as they are."""
 
-Estimate: TypeAlias = Any
+type Estimate = Any
 """A float without weights; with them, an array with a value for each sample. NaN when undefined."""
 
 

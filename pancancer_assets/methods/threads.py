@@ -6,15 +6,13 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def side_by_side(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+def side_by_side[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
     """Each call has one thread, so its result does not depend on how many there are."""
     with (
         threadpool_limits(1, "blas"),

@@ -40,7 +40,7 @@ class Hazards:
         survival = pd.DataFrame(np.exp(-hazards * _relative(self.slope * risk)[:, None]), columns=SURVIVAL)
         return survival.assign(risk=risk, pooled_risk=self.slope * risk + level)
 
-    def only(self, types: list[str]) -> "Hazards":
+    def only(self, types: list[str]) -> Hazards:
         def kept(values: dict[str, Any]) -> dict[str, Any]:
             return {name: values[name] for name in types}
 

@@ -61,7 +61,7 @@ def _plateau(study: Study) -> tuple[settings.Explainer, Umap] | None:
     return (line(study).surrogate, line(study).maps.umap) if line(study).select_epoch == "plateau" else None
 
 
-def _fold(cohort: Cohort, folds: pd.DataFrame, scalers: pd.DataFrame, endpoint: settings.Endpoint) -> "Fold":
+def _fold(cohort: Cohort, folds: pd.DataFrame, scalers: pd.DataFrame, endpoint: settings.Endpoint) -> Fold:
     from pancancer_assets.mortality.fold import Fold
     from pancancer_assets.mortality.scaling import Scaler
 

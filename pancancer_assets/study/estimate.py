@@ -38,7 +38,7 @@ class Cost:
     seconds: float
     disk: float
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         return Cost(self.seconds + other.seconds, self.disk + other.disk)
 
     def __str__(self) -> str:

@@ -105,7 +105,7 @@ def _apply(override: str, document: dict[str, Any]) -> None:
         raise InputError(f"--set {dotted}: the value is too large: {error.problem}.") from None
     except yaml.YAMLError:
         raise InputError(f"--set {override}: the value is not valid YAML. Put it in quotes.") from None
-    except (AttributeError, IndexError, TypeError, ValueError):
+    except AttributeError, IndexError, TypeError, ValueError:
         raise InputError(f"--set {override}: the study has no section {'.'.join(parents)}") from None
 
 

@@ -115,7 +115,7 @@ class Recipe:
         penalty = stem.gradient_penalty + stem.weight_penalty
         return Lessons(self.training.clinical_weight, self.training.other_endpoint_weight, penalty)
 
-    def with_adversary(self, weight: float) -> "Recipe":
+    def with_adversary(self, weight: float) -> Recipe:
         return Recipe(self.network, self.training.model_copy(update={"adversary_weight": weight}))
 
 

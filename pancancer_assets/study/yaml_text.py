@@ -44,7 +44,7 @@ class _Loader(yaml.SafeLoader):
         self.constructed_objects.pop(node, None)
         try:
             return super().construct_object(node, deep)
-        except (ValueError, LookupError, AttributeError):
+        except ValueError, LookupError, AttributeError:
             raise _fault(f"this is no {node.tag.rpartition(':')[2]}", node.start_mark) from None
 
     def _count(self, node: yaml.Node, depth: int, mark: Any) -> None:

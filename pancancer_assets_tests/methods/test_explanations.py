@@ -22,11 +22,11 @@ def by_the_package(model, x):
     return values
 
 
-TARGETS = [("binary", SIGNAL > 0), ("regression", SIGNAL), ("multiclass", np.digitize(SIGNAL, [-0.5, 1]))]
+TARGETS = [("binary", SIGNAL > 0), ("regression", SIGNAL)]
 WIDE = np.hstack([X, np.random.default_rng(1).normal(size=(300, 230)).astype(np.float32)])
 
 
-@pytest.mark.parametrize(("kind", "target"), TARGETS[:2])
+@pytest.mark.parametrize(("kind", "target"), TARGETS)
 @pytest.mark.parametrize(("x", "features_per_tree", "hands"), [(X, 30, 1), (X, 10, 1), (WIDE, 64, 4)])
 def test_shap_values_match_the_shap_package(kind, target, x, features_per_tree, hands):
     model = fit_surrogate(
@@ -40,17 +40,28 @@ def test_shap_values_match_the_shap_package(kind, target, x, features_per_tree, 
 
 @pytest.mark.parametrize(("kind", "target"), TARGETS)
 def test_one_hand_is_xgboosts_own_model(kind, target):
-    objective = {
-        "binary": "binary:logistic",
-        "regression": "reg:squarederror",
-        "multiclass": "multi:softprob",
-    }
-    parameters = {"objective": objective[kind], "max_depth": 2, "max_bin": 32}
+    objective = {"binary": "binary:logistic", "regression": "reg:squarederror"}[kind]
     x = X.round().clip(-2, 2)  # Any sample places these thresholds alike.
     matrix = xgboost.QuantileDMatrix(x, target, max_bin=32)
-    theirs = xgboost.train(parameters | ({"num_class": 3} if kind == "multiclass" else {}), matrix, 8)
+    theirs = xgboost.train({"objective": objective, "max_depth": 2, "max_bin": 32}, matrix, 8)
     ours = fit_surrogate(x, target, kind, Surrogate(trees=8, depth=2), 0)
     np.testing.assert_allclose(ours.predict(x), theirs.inplace_predict(x), atol=1e-4)
+
+
+def test_classes_are_predicted_as_well_as_by_xgboosts_own_sampling_of_columns():
+    def accuracies(seed):
+        x = np.random.default_rng(seed).normal(size=(3000, 260)).astype(np.float32)
+        y = x[:, :40].reshape(-1, 4, 10).sum(axis=2).argmax(axis=1)
+        theirs = xgboost.XGBClassifier(n_estimators=40, max_depth=3, colsample_bytree=0.25).fit(
+            x[:1000], y[:1000]
+        )
+        ours = fit_surrogate(
+            x[:1000], y[:1000], "multiclass", Surrogate(trees=40, depth=3, features_per_tree=65), 0
+        )
+        return (ours.predict(x[1000:]).argmax(axis=1) == y[1000:]).mean(), theirs.score(x[1000:], y[1000:])
+
+    ours, theirs = np.mean([accuracies(seed) for seed in range(6)], axis=0)
+    assert ours > theirs - 0.02 > 0.5
 
 
 def test_hands_fit_what_the_others_leave_and_their_shap_values_sum_to_the_log_odds():

@@ -34,7 +34,8 @@ def own_table(path: Path) -> pd.DataFrame | None:
         import h5py
 
         with reading(path, KeyError, ValueError), h5py.File(path) as file:
-            return frame_as_sheet(anndata.io.read_elem(file["obs"]).rename_axis("").reset_index())
+            samples: pd.DataFrame = anndata.io.read_elem(file["obs"])
+        return frame_as_sheet(samples.rename_axis("").reset_index())
     with open_bytes(path) as stream:
         is_geo = b"!Series_" in stream.read(32)
     return read_series_matrix(path) if is_geo else None

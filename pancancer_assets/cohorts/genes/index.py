@@ -82,7 +82,9 @@ class GeneIndex:
         named = listed["gene"].notna()
         genes = listed["gene"].astype(object).where(named, None)
         kinds = listed["kind"].where(named, AMBIGUOUS)
-        matches = dict(zip(listed["id"].tolist(), map(Match, genes.tolist(), kinds.tolist()), strict=True))
+        matches = dict(
+            zip(listed["id"].tolist(), map(Match, genes.tolist(), kinds.tolist(), strict=True), strict=True)
+        )
         sized = table.dropna(subset="length")
         coding = frozenset(listed.loc[listed["protein_coding"].astype(bool), "gene"].tolist())
         return cls(matches, coding, dict(zip(sized["gene"].tolist(), sized["length"].tolist(), strict=True)))

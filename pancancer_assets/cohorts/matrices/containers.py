@@ -1,6 +1,8 @@
 """Matrices in binary files: Parquet, h5ad and workbooks."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,13 +52,14 @@ def read_h5ad_matrix(path: Path) -> Labelled:
     import h5py
 
     with reading(path, KeyError, ValueError), h5py.File(path) as file:
-        samples, genes = (anndata.io.read_elem(file[axis]) for axis in ("obs", "var"))
+        read: Callable[[Any], Any] = anndata.io.read_elem
+        samples, genes = read(file["obs"]), read(file["var"])
         require_size(path, len(samples), len(genes))
         stored = file["X"]
         if isinstance(stored, h5py.Dataset):
             values = stored.astype(np.float32)[:]
         else:
-            values = anndata.io.read_elem(stored).astype(np.float32).toarray()
+            values = read(stored).astype(np.float32).toarray()
     id_keys = {*SYMBOL_COLUMNS, *ID_COLUMNS, "gene_ids", "gene_symbols", "feature_name"}
     other = frame_as_sheet(genes[[name for name in genes if name_key(name) in id_keys]])
     other_ids = ["|".join(row) for row in other.to_numpy()]

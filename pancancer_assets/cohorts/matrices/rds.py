@@ -28,7 +28,7 @@ def read_tcga_rds(path: Path) -> tuple[Matrix, pd.DataFrame, pd.DataFrame]:
         symbols = features.sort_values("symbol").groupby("ensgene")["symbol"].agg("|".join).to_dict()
         sample_sheet = samples[["sample_barcode", "patient_barcode"]]
         names = [barcodes[file] for file in files]
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+    except AttributeError, IndexError, KeyError, TypeError, ValueError:
         raise InputError(
             f"{path}: not laid out like tcga.rds, a list of `rnaseq` and `clinical`. "
             "Export other R objects with write.table."

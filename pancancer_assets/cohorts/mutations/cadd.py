@@ -44,7 +44,9 @@ def _scores(path: Path, maf: pd.DataFrame) -> pd.DataFrame:
         sheet = read_sheet(path, _KEYS.values(), only_known=True, max_bytes=MAX_MAF_BYTES)
     cadd = pd.DataFrame({name: require_column(sheet, [key], path) for name, key in _KEYS.items()})
     written = column_numbers(cadd["position"], path), cadd["ref"].str.upper(), cadd["alt"].str.upper()
-    loci = pd.DataFrame(list(map(as_in_maf, *written)), cadd.index, LOCUS[1:]).astype({"position": float})
+    loci = pd.DataFrame(list(map(as_in_maf, *written, strict=True)), cadd.index, LOCUS[1:]).astype(
+        {"position": float}
+    )
     return loci.assign(
         chromosome=chromosomes(cadd["chromosome"]), cadd_phred=column_numbers(cadd["cadd_phred"], path)
     )

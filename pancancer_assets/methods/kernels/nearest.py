@@ -13,12 +13,12 @@ def search(points: np.ndarray, k: int, queries: np.ndarray | None) -> tuple[np.n
     centre = points.mean(axis=0)  # Products lose least about it.
     points = np.subtract(points, centre, dtype=np.float32)
     asking = points if queries is None else np.subtract(queries, centre, dtype=np.float32)
-    norms = tuple(np.einsum("ij,ij->i", each, each) for each in (asking, points))
+    asking_norms, norms = (np.einsum("ij,ij->i", each, each) for each in (asking, points))
     found, squares = np.zeros((len(asking), k), np.int64), np.full((len(asking), k), np.inf, np.float32)
     for rows in tiles(len(asking), TILE):
         for columns in tiles(rows.stop if queries is None else len(points), TILE):
             products = asking[rows] @ points[columns].T
-            _offer(products, rows.start, columns.start, *norms, queries is None, found, squares)
+            _offer(products, rows.start, columns.start, asking_norms, norms, queries is None, found, squares)
     return found, np.sqrt(squares.clip(0))
 
 

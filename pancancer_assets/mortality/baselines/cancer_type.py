@@ -20,13 +20,13 @@ class _WithDeathRates:
     rates: pd.Series
     overall: float
 
-    def predict(self, data: "Fold") -> pd.DataFrame:
+    def predict(self, data: Fold) -> pd.DataFrame:
         rates = self.rates.reindex(data.outcome.types).fillna(self.overall)
         return self.survival.predict(data).assign(death_probability=rates.to_numpy())
 
 
 @predictor("baseline", "cancer type alone")
-def cancer_type(training: "Fold") -> Fitted:
+def cancer_type(training: Fold) -> Fitted:
     """The same risk for everyone, with each type's own survival."""
     from pancancer_assets.mortality.hazards import RiskModel
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @predictor("baseline", "the covariates")
-def clinical(training: "Fold") -> Fitted:
+def clinical(training: Fold) -> Fitted:
     """A Cox model of the study's covariates, stratified by cancer type."""
     from pancancer_assets.mortality.clinical import fit_clinical
     from pancancer_assets.mortality.hazards import RiskModel

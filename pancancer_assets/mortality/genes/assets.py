@@ -84,7 +84,7 @@ def input_attributions(
     seed: Seed,
     fold: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Attribute the risk to genes, by Integrated Gradients and shap's expected gradients."""
+    """Attribute the risk to genes, by Captum's Integrated Gradients and shap's expected gradients."""
     from pancancer_assets.mortality.genes.attributions import attribute_fold
     from pancancer_assets.mortality.model.network import checkpoint
 

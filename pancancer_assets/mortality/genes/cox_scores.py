@@ -50,7 +50,7 @@ class Stratum:
         """For each event, the columns' means over those at risk, weighted by their hazards."""
         return (self.joining @ values).cumsum(axis=0) / self.hazard_at_risk
 
-    def sums(self, genes: np.ndarray, clinical: np.ndarray) -> "_Sums":
+    def sums(self, genes: np.ndarray, clinical: np.ndarray) -> _Sums:
         values = np.hstack([clinical, genes])
         means, squares, count = self.at_events(values), values**2, clinical.shape[1]
         return _Sums(
@@ -70,7 +70,7 @@ class _Sums(NamedTuple):
     shared: np.ndarray
 
     @classmethod
-    def of(cls, parts: list["_Sums"]) -> "_Sums":
+    def of(cls, parts: list[_Sums]) -> _Sums:
         return cls(*(np.sum(column, axis=0) for column in zip(*parts, strict=True)))
 
     def adjusted(self) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pancancer_assets.evaluation.hypotheses.testbed import Testbed
 
 
-def _testbed(cohort: Cohort, endpoint: Endpoint) -> "Testbed":
+def _testbed(cohort: Cohort, endpoint: Endpoint) -> Testbed:
     from pancancer_assets.mortality.hypotheses.testbed import SurvivalTestbed
 
     return SurvivalTestbed(cohort, endpoint)

@@ -29,7 +29,7 @@ class CoxLoss:
     event: torch.Tensor
 
     @classmethod
-    def of(cls, outcome: Outcome, hardware: Hardware) -> "CoxLoss":
+    def of(cls, outcome: Outcome, hardware: Hardware) -> CoxLoss:
         # An unknown time sorts last, where it is in nobody's risk set.
         lateness = np.unique(-np.nan_to_num(outcome.time, nan=-1), return_inverse=True)[1]
         place = pd.factorize(outcome.types, sort=True)[0].astype(np.int64) * _TYPE_STRIDE + lateness

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @predictor("main", "DANN")
-def dann(training: "Fold", network: "Dann", choice: "Choice", loss: str) -> Fitted:
+def dann(training: Fold, network: Dann, choice: Choice, loss: str) -> Fitted:
     """The network, which is already trained."""
     from pancancer_assets.mortality.hazards import RiskModel
 
@@ -24,7 +24,7 @@ def dann(training: "Fold", network: "Dann", choice: "Choice", loss: str) -> Fitt
 
 
 @predictor("variant", "DANN with the covariates")
-def dann_clinical(training: "Fold", network: "Dann") -> Fitted:
+def dann_clinical(training: Fold, network: Dann) -> Fitted:
     """The real clinical risk replaces the network's estimate of it."""
     from pancancer_assets.mortality.clinical import fit_clinical
     from pancancer_assets.mortality.hazards import RiskModel
@@ -37,18 +37,18 @@ def dann_clinical(training: "Fold", network: "Dann") -> Fitted:
 
 
 @predictor("control", "DANN with lambda 0")
-def lambda_0(training: "Fold", network: "Dann", recipe: Recipe, choice: "Choice", seed: int) -> Fitted:
+def lambda_0(training: Fold, network: Dann, recipe: Recipe, choice: Choice, seed: int) -> Fitted:
     """The network without its adversary."""
     return _retrained(training, network, recipe.with_adversary(0.0), choice, seed)
 
 
 @predictor("control", "permuted labels")
-def permuted_labels(training: "Fold", network: "Dann", recipe: Recipe, choice: "Choice", seed: int) -> Fitted:
+def permuted_labels(training: Fold, network: Dann, recipe: Recipe, choice: Choice, seed: int) -> Fitted:
     """The network, trained on shuffled outcomes."""
     return _retrained(with_permuted_labels(training, seed), network, recipe, choice, seed)
 
 
-def with_permuted_labels(training: "Fold", seed: int) -> "Fold":
+def with_permuted_labels(training: Fold, seed: int) -> Fold:
     """Patients swap all that the network is taught, age and stage too, within their type."""
     patients = training.patients
     (order,) = permutations(len(patients), 1, seed, training.outcome.types)
@@ -56,7 +56,7 @@ def with_permuted_labels(training: "Fold", seed: int) -> "Fold":
     return replace(training, patients=patients.assign(**labels.reset_index(drop=True)))
 
 
-def _retrained(training: "Fold", network: "Dann", recipe: Recipe, choice: "Choice", seed: int) -> Fitted:
+def _retrained(training: Fold, network: Dann, recipe: Recipe, choice: Choice, seed: int) -> Fitted:
     """A control is trained for as many epochs as the main model."""
     from pancancer_assets.mortality.model.training import trained
 

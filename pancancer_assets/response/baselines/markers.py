@@ -1,19 +1,14 @@
 """Published markers. Training patients only set each one's overall slope."""
 
-from typing import TYPE_CHECKING
-
-from pancancer_assets.evaluation.predictor import Predictor
+from pancancer_assets.evaluation.predictor import Fitted, Predictor
 from pancancer_assets.response.features.markers import marker_vector
 from pancancer_assets.response.fold import FoldData
-
-if TYPE_CHECKING:
-    from pancancer_assets.response.model.markers_with_latents import Linear
 
 
 def _marker(name: str, title: str, **weights: float) -> Predictor:
     """`weights` are the starting log-odds for each standard deviation."""
 
-    def fit(training: FoldData) -> "Linear":
+    def fit(training: FoldData) -> Fitted:
         from pancancer_assets.response.model.markers_with_latents import fit_markers
 
         return fit_markers(training, training.markers, marker_vector(weights))

@@ -127,7 +127,7 @@ def _exposures(variants: pd.DataFrame, exome: np.ndarray, signatures: dict[str, 
     from scipy.optimize import nnls
 
     known = variants.dropna(subset=["context", "alt"])
-    channels = pd.Index(CHANNELS).get_indexer(list(map(channel, known["context"], known["alt"])))
+    channels = pd.Index(CHANNELS).get_indexer(list(map(channel, known["context"], known["alt"], strict=True)))
     counts = np.zeros((len(exome), len(CHANNELS)))
     np.add.at(counts, (known["row"].to_numpy()[channels >= 0], channels[channels >= 0]), 1)
     profiles = np.array(list(signatures.values())).T

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pancancer_assets.evaluation.hypotheses.testbed import Testbed
 
 
-def _testbed(cohort: Cohort, covariates: pd.DataFrame, mutation_features: pd.DataFrame) -> "Testbed":
+def _testbed(cohort: Cohort, covariates: pd.DataFrame, mutation_features: pd.DataFrame) -> Testbed:
     from pancancer_assets.response.hypotheses.testbed import ResponseTestbed
 
     return ResponseTestbed(cohort_with_covariates(cohort, covariates), mutation_features)

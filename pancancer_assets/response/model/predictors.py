@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 def _stored(name: str, title: str) -> Predictor:
     """One of the fold's `response_classifiers`, which are already fitted."""
 
-    def fit(training: FoldData, checkpoint: "Checkpoint", classifiers: "Classifiers") -> Fitted:
+    # A closure is sent to the workers with its annotations, so those that are not imported stay quoted.
+    def fit(training: FoldData, checkpoint: "Checkpoint", classifiers: "Classifiers") -> Fitted:  # noqa: UP037
         return classifiers.on(checkpoint, name)
 
     return Predictor(name, "variant", title, fit, fixed=name == "prior_only")
 
 
 @predictor("variant", "BDVAE's own head")
-def bdvae_head(training: FoldData, checkpoint: "Checkpoint") -> Fitted:
+def bdvae_head(training: FoldData, checkpoint: Checkpoint) -> Fitted:
     """The network's response head."""
     return ResponseModel(lambda data: checkpoint.head_probability(checkpoint.latents(data.inputs)))
 
@@ -49,8 +50,8 @@ def network_predictors(main: str) -> list[Predictor]:
 def permuted_labels(
     training: FoldData,
     masks: pd.DataFrame,
-    checkpoint: "Checkpoint",
-    recipe: "Recipe",
+    checkpoint: Checkpoint,
+    recipe: Recipe,
     main: str,
     boosting: Boosting,
 ) -> Fitted:
@@ -66,8 +67,8 @@ def permuted_labels(
 def random_masks(
     training: FoldData,
     masks: pd.DataFrame,
-    checkpoint: "Checkpoint",
-    recipe: "Recipe",
+    checkpoint: Checkpoint,
+    recipe: Recipe,
     main: str,
     prior: Prior,
     boosting: Boosting,
@@ -80,7 +81,7 @@ def random_masks(
 
 def _refitted(
     training: FoldData,
-    checkpoint: "Checkpoint",
+    checkpoint: Checkpoint,
     main: str,
     weights: dict[str, float],
     boosting: Boosting,

@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
     def probability(self, raw: np.ndarray) -> np.ndarray:
         return special.expit(self.intercept + self.slope * log_odds(raw))
 
-    def moved(self, rate: float, to: float) -> "Calibration":
+    def moved(self, rate: float, to: float) -> Calibration:
         """For patients of whom another share responds. It does not depend on who is being scored."""
         if to == rate:
             return self

@@ -69,7 +69,9 @@ def scale_samples(
         ):
             local = local_burden[rows, None] & mutational & np.isnan(stored[rows])
             stored[rows] = np.where(local, filled * own, blend(stored[rows], own, shares[rows, None]))
-    notes = list(map(_note, np.array(names)[nearest], shares, local_burden, np.isnan(markers[:, 0])))
+    notes = list(
+        map(_note, np.array(names)[nearest], shares, local_burden, np.isnan(markers[:, 0]), strict=True)
+    )
     return Centred(inputs, markers, usable, np.where(usable, np.array(notes, object), refusals))
 
 
