@@ -122,7 +122,7 @@ def test_all_the_code_that_a_step_runs_is_in_its_version(small_study, tmp_path):
             science = module.startswith(
                 ("cohorts.", "evaluation.", "methods.", "mortality.", "response.", "report.")
             )
-            own = "<" not in name and name != "__annotate__" and code.co_flags & 1
+            own = "<" not in name and code.co_name != "__annotate__" and code.co_flags & 1
             if science and own and module != "methods.threads":
                 assert Definition(f"pancancer_assets.{module}", name) in covered, step.name
 

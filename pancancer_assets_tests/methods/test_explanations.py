@@ -6,7 +6,7 @@ import xgboost
 from captum.attr import IntegratedGradients
 from torch import nn
 
-from pancancer_assets.methods.networks.attribution import integrated_gradients
+from pancancer_assets.methods.networks.attribution import by_captum, integrated_gradients, without_captum
 from pancancer_assets.methods.surrogate import fit_surrogate
 from pancancer_assets.study.analysis import Surrogate
 
@@ -105,10 +105,13 @@ def test_a_wide_input_is_screened_and_keeps_its_column_numbers():
     assert model.predict(X[:0]).shape == (0,)
 
 
-def test_integrated_gradients_match_captum_and_sum_to_the_change():
+@pytest.mark.parametrize("integrate", [by_captum, without_captum])
+def test_integrated_gradients_match_captum_and_sum_to_the_change(integrate):
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(30, 16), nn.BatchNorm1d(16), nn.GELU(), nn.Linear(16, 1)).eval()
     x, baseline = torch.tensor(X[:20]), torch.tensor(X.mean(axis=0, keepdims=True))
-    ours = integrated_gradients(network[0].weight, network[0].bias, network[1:], X[:20], X.mean(axis=0))
+    ours = integrated_gradients(
+        network[0].weight, network[0].bias, network[1:], X[:20], X.mean(axis=0), integrate
+    )
     np.testing.assert_allclose(ours, IntegratedGradients(network).attribute(x, baseline, 0), atol=1e-6)
     np.testing.assert_allclose(ours.sum(axis=1), (network(x) - network(baseline)).detach()[:, 0], atol=1e-5)

@@ -8,7 +8,7 @@ import torch
 
 from pancancer_assets.cohorts.cohort import PATIENT_KEY
 from pancancer_assets.lake.vectors import to_vectors
-from pancancer_assets.methods.networks.attribution import integrated_gradients
+from pancancer_assets.methods.networks.attribution import Integrator, by_captum, integrated_gradients
 from pancancer_assets.methods.resampling import at_most, members
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.model.network import Dann
@@ -19,11 +19,13 @@ _SHAP_SAMPLES = 64
 _VALUES_IN_A_CASE = 2**14
 
 
-def attribute(network: Dann, data: Fold, baseline: np.ndarray) -> np.ndarray:
+def attribute(
+    network: Dann, data: Fold, baseline: np.ndarray, integrate: Integrator = by_captum
+) -> np.ndarray:
     """Integrated Gradients of the risk from one baseline."""
 
     def within(x: np.ndarray, risk: _Risk) -> np.ndarray:
-        return integrated_gradients(*network.gene_weights, risk.from_projection, x, baseline)
+        return integrated_gradients(*network.gene_weights, risk.from_projection, x, baseline, integrate)
 
     return _by_alignment(network, data, within)
 

@@ -14,6 +14,7 @@ from pancancer_assets.evaluation.external import Prepared, SavedModel, leading
 from pancancer_assets.evaluation.fingerprints import Fingerprints
 from pancancer_assets.evaluation.predictor import Fitted, Predictor, with_names
 from pancancer_assets.evaluation.references import References
+from pancancer_assets.methods.networks.attribution import without_captum
 from pancancer_assets.methods.networks.weights import pack, unpack
 from pancancer_assets.methods.tiling import tiles
 from pancancer_assets.mortality.clinical import ClinicalModel, fit_clinical
@@ -225,7 +226,8 @@ class SavedMortality(SavedModel):
         """The measured genes that move each risk most from an average patient's, by Integrated Gradients."""
         listed, x = [], data.x
         for rows in tiles(len(x), ROWS_AT_ONCE):
-            effects = attribute(self.network, data.take(np.arange(len(x))[rows]), np.zeros(x.shape[1]))
+            some = data.take(np.arange(len(x))[rows])
+            effects = attribute(self.network, some, np.zeros(x.shape[1]), without_captum)
             listed += leading(np.array(self.genes), x[rows], effects * ~data.missing[rows], LEADING_GENES)
         return listed
 
