@@ -1,10 +1,11 @@
 """The DANN paper's protocol: six 499-epoch trainings, and three layers mapped at each epoch of one.
 
 Nothing here runs for hours. The time is scaled up from the `dann_epoch` and `layer_epoch` cases, and the
-disk from one stored partition of each large table.
+disk from stored partitions of each large table.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from benchmarks.cases import dann_epoch, layer_epoch
@@ -55,10 +56,20 @@ def gigabytes(clock: Clock, study: Path) -> dict[str, float]:
         "dann_checkpoints": 1,
         "input_attributions": min(whole.study.mortality.attributed_patients, PATIENTS / 5) / (SAMPLED / 5),
     }
-    sizes = {}
-    for table, factor in growth.items():
-        short.read(table, "final")
-        (file,) = short.files(table, Cell("final")).values()
-        partition = short.store.fs.size(short.store.url_of(file.name))
-        sizes[table] = partition * factor * len(whole.graph.cells_of(table, Cell())) / 1e9
-    return sizes
+
+    @cache
+    def stored(table: str, fold: str) -> int:
+        short.read(table, fold)
+        (file,) = short.files(table, Cell(fold)).values()
+        return file.size
+
+    # The mapped fold has more in some tables. Fold 0 stands for the others.
+    return {
+        table: factor
+        / 1e9
+        * sum(
+            stored(table, "final" if cell.fold in (None, "final") else "0")
+            for cell in whole.graph.cells_of(table, Cell())
+        )
+        for table, factor in growth.items()
+    }

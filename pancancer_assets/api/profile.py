@@ -71,7 +71,7 @@ def profile(
     expression: Data,
     unit: str,
     *,
-    model: str | Path | Model | None = None,
+    model: "str | Path | Model | None" = None,
     response_rate: float | None = None,
     **keys: Any,
 ) -> Profile:

@@ -87,7 +87,7 @@ class Results:
 
     def mortality_latents(
         self, fold: str = FINAL_FOLD, epoch: int | None = None, layer: str = FEATURE_LAYER
-    ) -> AnnData:
+    ) -> "AnnData":
         """Patients by the units of a DANN layer.
 
         Args:
@@ -103,7 +103,7 @@ class Results:
         units = pd.DataFrame(index=[f"unit_{n + 1}" for n in range(len(rows["activation"].iloc[0]))])
         return self._annotated("mortality", rows, "activation", units)
 
-    def response_latents(self, fold: str = FINAL_FOLD, epoch: int | None = None) -> AnnData:
+    def response_latents(self, fold: str = FINAL_FOLD, epoch: int | None = None) -> "AnnData":
         """Patients by BDVAE latents, with each latent's pathway in `var`.
 
         Args:
@@ -124,7 +124,7 @@ class Results:
         data.X = FoldLatents(data.obs, data.obs["split"].to_numpy(), values).completed()
         return data
 
-    def pathway_figure(self, pathway: str) -> Picture:
+    def pathway_figure(self, pathway: str) -> "Picture":
         """Draw one pathway's heatmap, map and genes, as the report does for its leading ones.
 
         Args:
@@ -143,7 +143,7 @@ class Results:
                 f"{self.folder}: its gene tests are an earlier release's. Run the study again to draw them."
             ) from None
 
-    def model(self) -> Model:
+    def model(self) -> "Model":
         """The study's final models, to score new samples with."""
         from pancancer_assets.api.model import Model
         from pancancer_assets.evaluation.model_file import ModelFile

@@ -56,7 +56,7 @@ class FittedSurrogate:
     @property
     def columns(self) -> np.ndarray:
         """Those that the trees could split on."""
-        return np.concatenate([np.arange(0), *(hand.columns for hand in self.hands)])
+        return np.unique(np.concatenate([np.arange(0), *(hand.columns for hand in self.hands)]))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Values, probabilities of class 1, or a probability for each class (0 if unseen in training)."""
@@ -76,12 +76,9 @@ class FittedSurrogate:
         from shap import TreeExplainer
 
         values = np.zeros((len(x), self.classes or 1, len(self.columns)), np.float32)
-        if self.hands and len(x):
-            found = [
-                TreeExplainer(booster).shap_values(x.take(columns, axis=1), check_additivity=False)
-                for columns, booster in self.hands
-            ]
-            values[:, self.present] = np.concatenate(found, axis=1).transpose(0, 2, 1)
+        for columns, booster in self.hands if len(x) else []:
+            found = TreeExplainer(booster).shap_values(x.take(columns, axis=1), check_additivity=False)
+            values[:, self.present[:, None], self.columns.searchsorted(columns)] += found.transpose(0, 2, 1)
         return values
 
 
@@ -91,7 +88,8 @@ def fit_surrogate(
     """Fit the trees. A multiclass target is numbered from 0, and may lack some of its `classes`.
 
     XGBoost counts every column at every split, even those that a tree has not sampled. So wide inputs are
-    dealt into hands of one tree's share, and the hands take turns at the boosting rounds.
+    dealt into hands of one tree's share, and the hands take turns at the boosting rounds. The columns
+    that gain most in the first turns form one more hand, where they can interact.
     """
     y, present, loss = np.asarray(target, np.float32)[:, None], np.zeros(1, int), _LOSSES[kind]
     if kind == "multiclass":
@@ -113,20 +111,36 @@ def fit_surrogate(
     }
     # Sorting every row for the thresholds takes long, and a sample places them as well.
     sample, hands, matrices = rng.permutation(len(x))[: ROWS_PER_BIN * settings.bins], [], []
-    for own in map(np.sort, np.array_split(rng.permutation(columns), count)):
-        values = x.take(own, axis=1)
+
+    def deal(own: np.ndarray) -> None:
+        values = x.take(own := np.sort(own), axis=1)
         thresholds = xgboost.QuantileDMatrix(values[sample], max_bin=settings.bins)
         matrices.append(xgboost.QuantileDMatrix(values, y, max_bin=settings.bins, ref=thresholds))
         hands.append(Hand(own, xgboost.Booster(parameters, matrices[-1:])))
-    summed, shares = np.tile(start, (len(y), 1)), np.zeros((count, *y.shape), np.float32)
+
+    for own in np.array_split(rng.permutation(columns), count):
+        deal(own)
+    summed, shares = np.tile(start, (len(y), 1)), np.zeros((count + 1, *y.shape), np.float32)
     for turn in range(settings.trees):
-        booster, matrix, share = hands[turn % count].booster, matrices[turn % count], shares[turn % count]
-        predicted = loss.predicted(summed)
-        booster.boost(matrix, turn // count, grad=predicted - y, hess=loss.curvature(predicted).clip(1e-16))
-        summed -= share
-        share[:] = booster.predict(matrix, validate_features=False).reshape(y.shape)
-        summed += share
+        if turn == count > 1 and len(best := _by_gain(hands)[: round(seen)]):
+            deal(best)
+        cycle, place = divmod(turn, len(hands))
+        booster, matrix, predicted = hands[place].booster, matrices[place], loss.predicted(summed)
+        booster.boost(matrix, cycle, grad=predicted - y, hess=loss.curvature(predicted).clip(1e-16))
+        summed -= shares[place]
+        shares[place] = booster.predict(matrix, validate_features=False).reshape(y.shape)
+        summed += shares[place]
     return FittedSurrogate(kind, start, hands, classes, present)
+
+
+def _by_gain(hands: list[Hand]) -> np.ndarray:
+    """The columns that have been split on, from the largest gain down."""
+    gains = {
+        columns[int(name.removeprefix("f"))]: np.sum(gain)
+        for columns, booster in hands
+        for name, gain in booster.get_score(importance_type="total_gain").items()
+    }
+    return np.array(sorted(gains, key=gains.__getitem__, reverse=True))
 
 
 def _screened(x: np.ndarray, targets: np.ndarray, limit: int) -> np.ndarray:

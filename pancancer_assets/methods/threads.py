@@ -1,5 +1,6 @@
 """Use a process's threads, and keep its libraries' own from competing for the same cores."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ def side_by_side[Item, Result](
 ) -> list[Result]:
     """Each call has one thread, so its result does not depend on how many there are."""
     with (
+        warnings.catch_warnings(),  # Libraries that change the filters in threads restore them wrongly.
         threadpool_limits(1, "blas"),
         ThreadPoolExecutor(threads, "", threadpool_limits, (1, "openmp")) as pool,
     ):

@@ -36,7 +36,7 @@ class Surrogate(Settings):
     bins: int = Field(32, ge=2, le=256)
     """Candidate thresholds for each feature."""
     features_per_tree: int = Field(128, ge=1)
-    """Features sampled for each tree. Never under a tenth of them are used."""
+    """Features that each tree can split on. Never under a tenth of them are used."""
     max_features: int = Field(2000, ge=1)
     """Of a wider input, the trees see only this many: those most correlated with the training target."""
 

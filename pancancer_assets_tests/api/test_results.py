@@ -1,5 +1,6 @@
 """The summary views, the SQL cookbook and the Python API, on the small simulated study."""
 
+import inspect
 import json
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
 
+import pancancer_assets
 from pancancer_assets import compute
 from pancancer_assets.api.results import FEATURE_LAYER, Results
 from pancancer_assets.catalogue import CATALOGUE
@@ -137,3 +139,10 @@ def test_one_table_is_computed_without_a_run(small_study, tmp_path):
     assert set(folds["fold"]) == {"1"} and set(folds["split"]) == {"train", "validation", "test"}
     with pytest.raises(InputError, match="no partition fold=7"):
         compute(small_study, "mortality_folds", fold=7, lake=tmp_path)
+
+
+def test_every_public_call_shows_its_signature():
+    public = [getattr(pancancer_assets, name) for name in pancancer_assets.__all__]
+    methods = [method for each in public for _, method in inspect.getmembers(each, inspect.isfunction)]
+    calls = [each for each in [*public, *methods] if inspect.isfunction(each)]
+    assert len([inspect.signature(call) for call in calls]) > 15

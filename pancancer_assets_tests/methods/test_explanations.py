@@ -7,6 +7,7 @@ from captum.attr import IntegratedGradients
 from torch import nn
 
 from pancancer_assets.methods.networks.attribution import by_captum, integrated_gradients, without_captum
+from pancancer_assets.methods.statistics import auc
 from pancancer_assets.methods.surrogate import fit_surrogate
 from pancancer_assets.study.analysis import Surrogate
 
@@ -18,7 +19,7 @@ SETTINGS = Surrogate(trees=12)
 def by_the_package(model, x):
     values = np.zeros(x.shape)
     for columns, booster in model.hands:
-        values[:, columns] = shap.TreeExplainer(booster).shap_values(x[:, columns])
+        values[:, columns] += shap.TreeExplainer(booster).shap_values(x[:, columns])
     return values
 
 
@@ -27,7 +28,7 @@ WIDE = np.hstack([X, np.random.default_rng(1).normal(size=(300, 230)).astype(np.
 
 
 @pytest.mark.parametrize(("kind", "target"), TARGETS)
-@pytest.mark.parametrize(("x", "features_per_tree", "hands"), [(X, 30, 1), (X, 10, 1), (WIDE, 64, 4)])
+@pytest.mark.parametrize(("x", "features_per_tree", "hands"), [(X, 30, 1), (X, 10, 1), (WIDE, 64, 5)])
 def test_shap_values_match_the_shap_package(kind, target, x, features_per_tree, hands):
     model = fit_surrogate(
         x[:200], target[:200], kind, Surrogate(trees=12, features_per_tree=features_per_tree), 0
@@ -62,6 +63,15 @@ def test_classes_are_predicted_as_well_as_by_xgboosts_own_sampling_of_columns():
 
     ours, theirs = np.mean([accuracies(seed) for seed in range(6)], axis=0)
     assert ours > theirs - 0.02 > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_of_different_hands_can_interact(seed):
+    x = np.random.default_rng(seed).normal(size=(2000, 260)).astype(np.float32)
+    y = x[:, 0] + x[:, 1] + 2 * x[:, 0] * x[:, 1] > 0
+    assert (
+        auc(y[1500:], fit_surrogate(x[:1500], y[:1500], "binary", Surrogate(), seed).predict(x[1500:])) > 0.98
+    )
 
 
 def test_hands_fit_what_the_others_leave_and_their_shap_values_sum_to_the_log_odds():

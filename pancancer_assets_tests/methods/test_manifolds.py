@@ -13,7 +13,7 @@ BLOBS, TRUTH = make_blobs([150, 100, 50], 12, random_state=0)
 AWKWARD = [np.ones((40, 8)), np.tile(BLOBS[:3], (50, 1)), BLOBS[:, :1], *(BLOBS[:n] for n in (1, 2, 3, 4, 9))]
 
 
-@pytest.mark.parametrize("width", [2, 20])
+@pytest.mark.parametrize("width", [2, 20, 200])
 def test_neighbours_are_exact(width):
     x = np.random.default_rng(0).normal(100, 1, (1100, width))
     expected = np.sort(cdist(x, x))
@@ -22,6 +22,15 @@ def test_neighbours_are_exact(width):
     np.testing.assert_allclose(np.linalg.norm(x[found] - x[:, None], axis=2), distances, atol=1e-4)
     _, distances = neighbours.nearest(x, 3, x[:50] + 0.5)
     np.testing.assert_allclose(distances, np.sort(cdist(x[:50] + 0.5, x))[:, :3], atol=1e-4)
+
+
+def test_neighbours_within_tight_islands_are_exact_and_a_gap_is_refused():
+    rng = np.random.default_rng(0)
+    x = (rng.normal(0, 5, (6, 16)).repeat(100, axis=0) + rng.normal(0, 0.001, (600, 16))).astype(np.float32)
+    np.testing.assert_allclose(neighbours.nearest(x, 15)[1], np.sort(cdist(x, x))[:, 1:16], rtol=1e-4)
+    x[3, 3] = np.nan
+    with pytest.raises(ValueError, match="finite"):
+        neighbours.nearest(x, 15)
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ from captum.attr import IntegratedGradients
 from statsmodels.duration.hazard_regression import PHReg
 
 from pancancer_assets.methods.kernels.concordance import mean_c
-from pancancer_assets.methods.networks.training import Hardware, choose_hardware
+from pancancer_assets.methods.networks.training import Hardware
 from pancancer_assets.mortality.fold import Fold
 from pancancer_assets.mortality.genes.attributions import attribute, expected_gradients
 from pancancer_assets.mortality.model.losses import CoxLoss, gene_penalty
@@ -89,18 +89,18 @@ def test_input_shap_sums_to_the_change_in_risk(network, monkeypatch):
     assert error.std() < 0.1 * change.std()
 
 
-def test_the_gene_penalty_is_the_squared_gradient_at_the_genes():
-    network = Dann(40, 3, 2, Network()).eval()
-    x = torch.tensor(FOLD.x[:30], requires_grad=True)
-    first = network.first_layer(x)
+def test_the_gene_penalty_and_its_gradient_are_those_of_the_squared_gradient_at_the_genes():
+    network = Dann(40, 3, 2, Network(), programs=3).eval()
+    weight, x = network.first_layer.weight, torch.tensor(FOLD.x[:30], requires_grad=True)
+    network.aligned.weights.normal_(std=0.1)
+    first = network.project(x)
     parts = network.outputs(first, torch.zeros(30, dtype=int))[0]
-    slopes = [torch.autograd.grad(part.sum(), x, retain_graph=True)[0] for part in parts.T]
-    penalty = gene_penalty(
-        network, first, parts, Stem(gradient_penalty=1, weight_penalty=0), choose_hardware("float32")
-    )
-    assert penalty.item() == pytest.approx(
-        sum(slope.square().sum() for slope in slopes).item() / 30, rel=1e-4
-    )
+    slopes = [torch.autograd.grad(part.sum(), x, create_graph=True)[0] for part in parts.T]
+    expected = 100 * sum(slope.square().sum() for slope in slopes) / 30 + 0.01 * weight.square().sum()
+    penalty = gene_penalty(network, first, parts, Stem(gradient_penalty=100, weight_penalty=0.01))
+    assert penalty.item() == pytest.approx(expected.item(), rel=1e-4)
+    ours, theirs = (torch.autograd.grad(each, weight, retain_graph=True)[0] for each in (penalty, expected))
+    torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-6)
 
 
 def test_the_cox_loss_is_statsmodels_stratified_breslow_likelihood():

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from pancancer_assets.catalogue import CATALOGUE
+from pancancer_assets.cohorts.cohort import Cohort
 from pancancer_assets.engine.build import Build
 from pancancer_assets.evaluation.predictor import predict_held_out
 from pancancer_assets.lake.partitions import Cell
@@ -21,7 +22,8 @@ from pancancer_assets.study.load import load_study
 
 def profiles_of(build):
     names = ["patients", "genes", "expression", "mutation_features", "variant_scores"]
-    return Profiles.from_tables(*(build.read(f"response_{name}") for name in names))
+    tables = [build.read(f"response_{name}") for name in names]
+    return Profiles(Cohort.from_tables(*tables[:3]), *tables[3:])
 
 
 def data_of(build, fold):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from pancancer_assets.cohorts.genes.index import ID_COLUMNS, SYMBOL_COLUMNS
 from pancancer_assets.cohorts.matrices.layout import Layout, labelled, split_columns
-from pancancer_assets.cohorts.matrices.matrix import Labelled, require_size, row_blocks
+from pancancer_assets.cohorts.matrices.matrix import Labelled, each_block, require_size
 from pancancer_assets.cohorts.readers.cells import examples, name_key
 from pancancer_assets.cohorts.readers.files import reading
 from pancancer_assets.cohorts.readers.sheets import HEAD_ROWS, best_sheet, frame_as_sheet
@@ -33,9 +33,14 @@ def read_parquet_matrix(path: Path) -> Labelled:
             raise InputError(f"{path}: expected a column of ids and columns of numbers: {examples(names)}.")
         labels = frame_as_sheet(file.read([names[at] for at in ids]).to_pandas(ignore_metadata=True))
         values = np.empty((len(kept), height), np.float32)
-        for block in row_blocks(len(kept), height // 8):
-            table = file.read([names[at] for at in kept[block]])
-            values[block] = [column.cast(pa.float32(), safe=False).to_numpy() for column in table.columns]
+
+        def read(block: slice) -> None:
+            with pq.ParquetFile(path, metadata=file.metadata) as own:  # Threads cannot share a reader.
+                table = own.read([names[at] for at in kept[block]])
+            for row, column in zip(values[block], table.columns, strict=True):
+                row[:] = column.cast(pa.float32(), safe=False).to_numpy()
+
+        each_block(read, len(kept), height // 8)
     return labelled(path, values.T, labels.to_numpy().tolist(), header, ids, kept)
 
 

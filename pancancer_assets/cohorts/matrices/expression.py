@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pancancer_assets.cohorts.genes.index import GeneIndex
-from pancancer_assets.cohorts.matrices.matrix import Matrix, row_blocks
+from pancancer_assets.cohorts.matrices.matrix import Matrix, each_block
 from pancancer_assets.cohorts.matrices.units import RELATIVE, Unit
 from pancancer_assets.cohorts.readers.cells import examples
 from pancancer_assets.errors import InputError
@@ -64,7 +64,8 @@ def scale_expression(
 
     values = np.empty((len(rows), len(genes)), np.float32)
     in_file_order = np.argsort(rows)
-    for block in row_blocks(len(rows), len(matrix.genes)):
+
+    def convert(block: slice) -> None:
         raw = matrix.take(rows[in_file_order[block]])
         linear = unit.to_linear(raw.take(first, axis=1))
         _add_repeats(linear, unit.to_linear(raw.take(extra, axis=1)), extra_genes, averaged)
@@ -74,6 +75,8 @@ def scale_expression(
             sums = np.nansum(linear.compress(reference, axis=1), axis=1, keepdims=True)
             linear *= total / np.where(sums > 0, sums, total)
         values[in_file_order[block]] = linear if scale in RELATIVE else np.log2(linear + 1, dtype=np.float32)
+
+    each_block(convert, len(rows), len(matrix.genes))
     dropped = columns[columns["gene"].isna()]
     return Scaled(values, genes, scale, bool(total), list(zip(dropped["id"], dropped["how"], strict=True)))
 

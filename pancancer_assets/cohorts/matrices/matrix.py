@@ -1,7 +1,9 @@
 """An expression matrix as it was read, and the limits on its size."""
 
+import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from pancancer_assets.errors import InputError
 
 MAX_LABELS = 500_000
 MAX_VALUES = 2_000_000_000
+_MOST_THREADS = 4
 _BLOCK_VALUES = 1_000_000
 
 
@@ -130,3 +133,9 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of a matrix's rows that are small enough to copy freely."""
     step = max(1, _BLOCK_VALUES // max(1, width))
     return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def each_block(work: Callable[[slice], None], rows: int, width: int) -> None:
+    """Work on the `row_blocks` in a few threads. A run's other cores have nothing to do until it is read."""
+    with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
+        list(pool.map(work, row_blocks(rows, width), buffersize=_MOST_THREADS))

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, from float32 products of one tile of patients with another."""
+"""Nearest neighbours, by a full search of the products of one tile of patients with another."""
 
 import numba
 import numpy as np
@@ -6,20 +6,24 @@ import numpy as np
 from pancancer_assets.methods.tiling import tiles
 
 TILE = 512
+WIDE = 128
+"""Wider points are multiplied in float32, which cannot order those within a thousandth of their spread."""
 
 
 def search(points: np.ndarray, k: int, queries: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers and distances, nearest first. Without queries, one product serves both of its tiles."""
-    centre = points.mean(axis=0)  # Products lose least about it.
-    points = np.subtract(points, centre, dtype=np.float32)
-    asking = points if queries is None else np.subtract(queries, centre, dtype=np.float32)
+    centre, dtype = points.mean(axis=0), np.float32 if points.shape[1] > WIDE else float
+    points = np.subtract(points, centre, dtype=dtype)  # Products lose least about the centre.
+    asking = points if queries is None else np.subtract(queries, centre, dtype=dtype)
     asking_norms, norms = (np.einsum("ij,ij->i", each, each) for each in (asking, points))
-    found, squares = np.zeros((len(asking), k), np.int64), np.full((len(asking), k), np.inf, np.float32)
+    if not np.isfinite(asking_norms.sum() + norms.sum()):
+        raise ValueError("distances need finite values")
+    found, squares = np.zeros((len(asking), k), np.int64), np.full((len(asking), k), np.inf, dtype)
     for rows in tiles(len(asking), TILE):
         for columns in tiles(rows.stop if queries is None else len(points), TILE):
             products = asking[rows] @ points[columns].T
             _offer(products, rows.start, columns.start, asking_norms, norms, queries is None, found, squares)
-    return found, np.sqrt(squares.clip(0))
+    return found, np.sqrt(squares.clip(0), dtype=np.float32)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -49,7 +53,7 @@ def _offer(
 
 
 @numba.njit(inline="always")
-def _insert(found: np.ndarray, squares: np.ndarray, row: int, point: int, square: np.float32) -> np.float32:
+def _insert(found: np.ndarray, squares: np.ndarray, row: int, point: int, square: float) -> float:
     """Put a point in a row's sorted list, and give the squared distance that is then the furthest."""
     place = found.shape[1] - 1
     while place > 0 and squares[row, place - 1] > square:

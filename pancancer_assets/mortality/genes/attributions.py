@@ -33,7 +33,8 @@ def attribute(
 def expected_gradients(network: Dann, data: Fold, background: np.ndarray, seed: int) -> np.ndarray:
     """SHAP values of the risk, by the shap package.
 
-    It takes its cases one by one, so each case is several patients, whose risks are summed.
+    It takes its cases one by one, so each case is several patients, whose risks are summed. Each
+    has the background in another order, so that they draw different baselines.
     """
     from shap import GradientExplainer
 
@@ -41,7 +42,11 @@ def expected_gradients(network: Dann, data: Fold, background: np.ndarray, seed: 
         patients, others = (torch.tensor(each, device=risk.reference.device) for each in (x, background))
         cases = patients.split(max(1, _VALUES_IN_A_CASE // x.shape[1]))
         explainers = {
-            size: GradientExplainer(risk, others[:, None].expand(-1, size, -1), batch_size=_SHAP_SAMPLES)
+            size: GradientExplainer(
+                risk,
+                others[(torch.arange(len(others))[:, None] + torch.arange(size)) % len(others)],
+                batch_size=_SHAP_SAMPLES,
+            )
             for size in set(map(len, cases))
         }
         found = [

@@ -103,17 +103,15 @@ class CoxTask:
         return {"label_loss": self.cox(parts.sum(dim=1), rows)}
 
 
-def gene_penalty(
-    network: Dann, first: torch.Tensor, parts: torch.Tensor, stem: Stem, hardware: Hardware
-) -> torch.Tensor:
+def gene_penalty(network: Dann, first: torch.Tensor, parts: torch.Tensor, stem: Stem) -> torch.Tensor:
     """The squared gradient of each part with respect to the genes, and the squared gene weights.
 
     For a linear model the first is the ridge penalty. A deep network escapes a penalty on weights alone by
     shrinking them and growing its later layers, and then overfits; it cannot escape this one.
     """
-    with hardware.autocast():
-        weight = network.gene_weights[0]
-        gram = (weight @ weight.T).float()
+    weight = network.gene_weights[0]
+    half = weight @ weight.detach().T  # Its gradient then takes one product with the genes, and not two.
+    gram = half + half.T - half.detach()
     penalty = stem.weight_penalty * gram.diagonal()[: network.first_layer.out_features].sum()
     for part in parts.unbind(dim=1):
         gradient = torch.autograd.grad(part.sum(), first, create_graph=True)[0]

@@ -148,8 +148,7 @@ class _Trainer:
             loss = self.task(parts, rows) + (domain_loss := self._domain_loss(logits, rows))
             figures = self._figures(parts, logits, domain_loss, rows) if self.watch else {"loss": loss}
             if self.stem:
-                penalty = gene_penalty(self.live, first, parts, self.stem, self.hardware)
-                loss = loss + self.genes_per_event * penalty
+                loss = loss + self.genes_per_event * gene_penalty(self.live, first, parts, self.stem)
             loss.backward()
             self.optimizer.update()
             if averaged:

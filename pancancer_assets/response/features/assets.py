@@ -4,7 +4,7 @@ from typing import Annotated
 
 import pandas as pd
 
-from pancancer_assets.cohorts.tables import RESPONSE
+from pancancer_assets.cohorts.assets import RESPONSE_COHORT
 from pancancer_assets.engine.step import Assembled, Setting, step
 from pancancer_assets.evaluation.grids import RESPONSE_FOLDS
 from pancancer_assets.lake.declare import (
@@ -65,17 +65,7 @@ def response_mutations(
     return mutation_features(response_patients, response_variants, catalog), variant_scores(response_variants)
 
 
-AllProfiles = Annotated[
-    Profiles,
-    Assembled(
-        Profiles.from_tables,
-        RESPONSE.patients,
-        RESPONSE.genes,
-        RESPONSE.expression,
-        MUTATION_FEATURES,
-        VARIANT_SCORES,
-    ),
-]
+AllProfiles = Annotated[Profiles, Assembled(Profiles, RESPONSE_COHORT, MUTATION_FEATURES, VARIANT_SCORES)]
 
 FEATURES = Table(
     "response_features",

@@ -19,17 +19,6 @@ class Profiles:
     summaries: pd.DataFrame
     scores: pd.DataFrame
 
-    @classmethod
-    def from_tables(
-        cls,
-        patients: pd.DataFrame,
-        genes: pd.DataFrame,
-        expression: pd.DataFrame,
-        summaries: pd.DataFrame,
-        scores: pd.DataFrame,
-    ) -> Self:
-        return cls(Cohort.from_tables(patients, genes, expression), summaries, scores)
-
     @property
     def patients(self) -> pd.DataFrame:
         return self.cohort.patients
