@@ -3,8 +3,10 @@
 import numpy as np
 
 _FURTHEST = 1.5
-_POWER_STEPS = (2, 5)
-"""For each pass. The first only estimates each gene's noise, and a third would move the loadings little."""
+_PASSES = 2
+"""A third would move the loadings little."""
+_POWER_STEPS = 5
+"""With fewer in either pass, the weakest factors are not yet those of the exact solution."""
 _LEAST_NOISE = 1e-6
 _MOST_TURNS = 100
 
@@ -32,10 +34,10 @@ def varimax_factors(x: np.ndarray, count: int) -> np.ndarray:
     x -= x.mean(axis=0)
     variance = np.einsum("ij,ij->j", x, x) / len(x)
     unit = noise = np.ones_like(variance)
-    for steps in _POWER_STEPS:
+    for _ in range(_PASSES):
         x *= unit / noise
         unit = noise
-        _, singular, axes = randomized_svd(x, count, n_iter=steps, random_state=0)
+        _, singular, axes = randomized_svd(x, count, n_iter=_POWER_STEPS, random_state=0)
         loadings = unit[:, None] * axes.T * np.sqrt((singular**2 / len(x) - 1).clip(0))
         noise = np.sqrt((variance - (loadings**2).sum(axis=1)).clip(_LEAST_NOISE))
     return _varimax(loadings.astype(float))
