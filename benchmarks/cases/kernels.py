@@ -133,17 +133,20 @@ def silhouette(patients: int) -> Sides:
     )
 
 
-def log_rank(patients: int) -> Sides:
-    """A stratified log-rank test, against statsmodels"""
+def trend(patients: int) -> Sides:
+    """A stratified log-rank test for trend, against statsmodels"""
     import numpy as np
-    from statsmodels.duration.survfunc import survdiff
+    from statsmodels.duration.hazard_regression import PHReg
 
-    from pancancer_assets.methods import survival
+    from pancancer_assets.methods.survival import trend_test
 
-    (days, event, *_), groups, strata = _survival(patients), np.arange(patients) % 5, np.arange(patients) % 33
-    return lambda: survdiff(days, event, groups, strata=strata), lambda: survival.log_rank(
-        days, event, groups, strata
-    )
+    (days, event, score, _), strata, zero = _survival(patients), np.arange(patients) % 33, np.zeros(1)
+
+    def plain() -> float:
+        model = PHReg(days, score[:, None], event, strata=strata)
+        return model.score(zero) ** 2 / -model.hessian(zero)
+
+    return plain, lambda: trend_test(days, event, score, strata)
 
 
 def layout(patients: int) -> Sides:
@@ -228,5 +231,5 @@ def wide_layer(patients: int) -> Sides:
 
 PAIRS = (
     *(tree_shap, boosting, neighbours, layout, silhouette, factors),
-    *(concordance, roc_area, log_rank, ridge_cox, wide_layer),
+    *(concordance, roc_area, trend, ridge_cox, wide_layer),
 )
