@@ -173,7 +173,7 @@ class Results:
             raise InputError(f"{name} has no rows with {equal}. It has {choices}.")
         return rows
 
-    def _annotated(self, line: str, rows: pd.DataFrame, vectors: str, columns: pd.DataFrame) -> AnnData:
+    def _annotated(self, line: str, rows: pd.DataFrame, vectors: str, columns: pd.DataFrame) -> "AnnData":
         from anndata import AnnData
 
         patients = rows[[*PATIENT_KEY, "split"]].merge(self.table(f"{line}_patients"), "left", PATIENT_KEY)
